@@ -1,0 +1,1 @@
+"""Errors, seeds, text and settings: what every other layer stands on."""

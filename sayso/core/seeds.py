@@ -1,0 +1,13 @@
+"""Seeds that depend on what a thing is, never on when it ran."""
+
+import hashlib
+
+
+def derive_seed(*identity: str | int) -> int:
+    """A 63-bit seed, the same for the same parts on any machine.
+
+    >>> derive_seed(0, "deal-1") == derive_seed(0, "deal-1") != derive_seed(0, "deal-2")
+    True
+    """
+    digest = hashlib.blake2b(ascii(identity).encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1

@@ -1,0 +1,37 @@
+"""Text on its way in from a user's file, and out to a terminal."""
+
+import re
+from pathlib import Path
+
+from sayso.core.errors import BadInput
+
+MEGABYTE = 1_000_000
+
+# Control codes, and the direction overrides that reorder what a terminal shows.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def read_text(path: Path, *, megabytes: int) -> str:
+    """A UTF-8 file of at most this size, with or without a byte-order mark."""
+    try:
+        if path.stat().st_size > megabytes * MEGABYTE:
+            raise BadInput(f"{path}: the file is over the limit of {megabytes} MB.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def well_formed(text: str) -> str:
+    """The text without lone surrogates, which no file or table can hold."""
+    return text.encode(errors="replace").decode()
+
+
+def printable(text: str) -> str:
+    r"""The text with control codes spelled out, so that a terminal shows and never obeys them.
+
+    >>> print(printable("\x1b[2Jhello"))
+    \x1b[2Jhello
+    """
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
