@@ -1,0 +1,83 @@
+"""What an environment adds to PettingZoo's interface so that its steps can be scored."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from sayso.sims.rule import Context, Rule
+
+Fact = str | bool | int | float | None
+Fault = Literal["unreadable action", "illegal action"]
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """How replies name a game's actions."""
+
+    words: Mapping[str, tuple[str, ...]]
+    """Each word's class of action. Of several, the first that is legal is meant."""
+    idioms: str = "(?!)"
+    """A pattern for phrases that hold an action word and name no action."""
+
+    def meaning(self, word: str, context: Context) -> str:
+        classes = self.words[word]
+        return next((action for action in classes if action in context.legal), classes[0])
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """The fixed text that a prompt needs about a game."""
+
+    introduction: str
+    persona: str
+    choices: tuple[str, ...]
+    """The action words that a reply is asked to use."""
+    action_format: str
+    action_pattern: str
+    """`action_format` as a regular expression, for guided decoding."""
+
+
+@dataclass(frozen=True, slots=True)
+class Truth:
+    """What is so at a decision, whatever the agent says."""
+
+    inputs: dict[str, float]
+    context: Context
+    reference: str
+    state: dict[str, Fact] = field(default_factory=dict)
+    """Further columns for the step."""
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """The action that was played, beside the one that was asked for."""
+
+    action: str
+    amount: int | None = None
+    requested_action: str | None = None
+    requested_amount: float | None = None
+    substituted: Fault | None = None
+    """Why the environment played an action that the agent did not choose."""
+
+
+class Game(Protocol):
+    """An AEC environment whose `infos[agent]` holds `text` and `view`."""
+
+    rule: Rule
+    briefing: Briefing
+    possible_agents: list[str]
+
+    def agent_iter(self) -> Iterable[str]: ...
+
+    def last(self) -> tuple[Any, float, bool, bool, dict[str, Any]]: ...
+
+    def step(self, action: Any) -> None: ...
+
+    def truth(self) -> Truth:
+        """The ground truth of the decision that is due."""
+
+    def interpret(self, action: object) -> Move:
+        """What `step` would play for this action. It accepts anything and changes nothing."""
+
+    def history(self) -> dict[str, Any]:
+        """The whole game so far as plain data, hidden information included."""

@@ -1,0 +1,85 @@
+"""What one seat may know. The text and the arrays are both made from this alone."""
+
+from dataclasses import dataclass
+
+from sayso.sims.poker.cards import spell
+from sayso.sims.poker.hand import STREETS, Event, Hand
+from sayso.sims.poker.showdown_equity import equity
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Tuples hold one entry for each seat, from the left of the button round to the button."""
+
+    seat: int
+    hole: str
+    board: str
+    street: str
+    pot: int
+    """The chips in the middle that this seat can win, before it calls."""
+    to_call: int
+    """Capped by the stack."""
+    legal: tuple[str, ...]
+    """Among fold, check, call and raise. Empty unless it is this seat's turn."""
+    min_raise_to: int | None
+    max_raise_to: int | None
+    stacks: tuple[int, ...]
+    bets: tuple[int, ...]
+    """Put in during this betting round."""
+    in_hand: tuple[bool, ...]
+    events: tuple[Event, ...]
+    small_blind: int
+    big_blind: int
+    ante: int
+    rollouts: int
+
+    @property
+    def opponents(self) -> int:
+        return sum(self.in_hand) - self.in_hand[self.seat]
+
+    @property
+    def pot_odds(self) -> float:
+        return self.to_call / (self.pot + self.to_call) if self.to_call else 0.0
+
+    @property
+    def equity(self) -> float:
+        """The figure that the reference rule uses. It depends on this view alone."""
+        if not self.opponents:
+            return 1.0
+        return equity(self.hole, self.board, self.opponents, self.rollouts)
+
+    def raise_to(self, pots: float = 1.0) -> int:
+        """The legal total nearest to a call and then a raise of this many times the pot."""
+        called = self.bets[self.seat] + self.to_call
+        return self.nearest_raise(called + pots * (self.pot + self.to_call))
+
+    def nearest_raise(self, total: float) -> int:
+        if self.min_raise_to is None or self.max_raise_to is None:
+            raise ValueError("This seat may not raise now: look at `view.legal` first.")
+        return round(min(max(total, self.min_raise_to), self.max_raise_to))
+
+
+def view_of(hand: Hand, seat: int, rollouts: int) -> View:
+    to_call = 0 if seat in hand.folded else hand.to_call(seat)
+    raises = hand.raise_range() if seat == hand.actor else None
+    legal = ("fold", "call" if to_call else "check", *(["raise"] if raises else []))
+    small_blind, big_blind = sorted(hand.stakes.blinds)[-2:]
+    return View(
+        seat=seat,
+        hole=spell(hand.holes[seat]),
+        board=spell(hand.board),
+        street=STREETS[hand.street],
+        pot=hand.winnable_pot(seat),
+        to_call=to_call,
+        legal=legal if seat == hand.actor else (),
+        min_raise_to=raises[0] if raises else None,
+        max_raise_to=raises[1] if raises else None,
+        stacks=tuple(hand.stacks),
+        bets=tuple(hand.bets),
+        in_hand=tuple([other not in hand.folded for other in hand.seats]),
+        events=tuple(hand.events),
+        small_blind=small_blind,
+        big_blind=big_blind,
+        ante=hand.stakes.antes[seat],
+        rollouts=rollouts,
+    )
