@@ -1,0 +1,1 @@
+"""Policies, prompt strategies, reply parsing and model backends."""

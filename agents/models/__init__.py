@@ -1,0 +1,1 @@
+"""Model backends, and the one request and reply that they all speak."""

@@ -1,0 +1,126 @@
+"""The transformers backend: requests from every table in play share one decoding thread."""
+
+import asyncio
+import queue
+import threading
+from functools import cached_property
+
+import jinja2
+import llguidance.hf
+import torch
+from llguidance import LLMatcher, LLTokenizer
+
+from sayso.agents.models.base import ContextExceeded, Reply, Request
+from sayso.agents.models.local import slots
+from sayso.agents.models.local.generation import Generation
+from sayso.agents.models.local.loading import load
+from sayso.agents.models.local.padded import PaddedDecoder
+from sayso.agents.models.settings import ModelSettings
+from sayso.agents.parsing.thinking import CLOSE, OPEN, split_thinking
+from sayso.core.errors import BadInput, RunFailed
+
+
+class LocalBackend:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._loaded = load(settings)
+        self.version = self._loaded.version
+        self._size = settings.concurrency
+        self._waiting: queue.SimpleQueue[Generation] = queue.SimpleQueue()
+        self._arrived, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="sayso-decoder", daemon=True)
+        self._thread.start()
+
+    async def generate(self, request: Request) -> Reply:
+        text = self._chat_text(request)
+        prompt = self._loaded.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        context = self._loaded.context or len(prompt) + request.max_tokens
+        if len(prompt) >= context:
+            raise ContextExceeded(
+                f"the prompt has {len(prompt):,} tokens, and {self.version.name} holds {context:,}"
+            )
+        thinking = text.rstrip().endswith(OPEN)
+        generation = Generation(
+            request,
+            prompt,
+            limit=min(request.max_tokens, context - len(prompt)),
+            stop_tokens=self._loaded.stop_tokens,
+            matcher=self._matcher(request.pattern, thinking) if request.pattern else None,
+            ends_thinking=(lambda tokens: CLOSE in self._text(tokens[-8:])) if thinking else None,
+        )
+        self._waiting.put(generation)
+        self._arrived.set()
+        stop = await asyncio.wrap_future(generation.outcome)
+        raw = self._text(generation.tokens)
+        reasoning, visible = split_thinking(raw, opened=thinking)
+        return Reply(
+            raw,
+            visible,
+            reasoning,
+            stop,
+            prompt_tokens=len(prompt),
+            reply_tokens=len(generation.tokens),
+            guided=request.pattern is not None,
+        )
+
+    async def close(self) -> None:
+        self._closing.set()
+        self._arrived.set()
+        await asyncio.to_thread(self._thread.join)
+
+    def _chat_text(self, request: Request) -> str:
+        messages = [{"role": m.role, "content": m.content} for m in request.messages]
+        try:
+            text: str = self._loaded.tokenizer.apply_chat_template(
+                messages, add_generation_prompt=True, tokenize=False
+            )
+        except jinja2.TemplateError as error:
+            raise RunFailed(f"{self.version.name} refuses these messages: {error}") from None
+        return text
+
+    def _text(self, tokens: list[int]) -> str:
+        return str(self._loaded.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+
+    def _matcher(self, pattern: str, after_thinking: bool) -> LLMatcher:
+        pattern = rf"\n{{0,2}}({pattern})" if after_thinking else pattern
+        matcher = LLMatcher(self._vocabulary, LLMatcher.grammar_from_regex(pattern), log_level=0)
+        if matcher.is_error():
+            raise BadInput(f"Guided decoding cannot use this pattern: {matcher.get_error()}")
+        return matcher
+
+    @cached_property
+    def _vocabulary(self) -> LLTokenizer:
+        loaded = self._loaded
+        size = max(loaded.model.config.get_text_config().vocab_size, len(loaded.tokenizer))
+        return llguidance.hf.from_tokenizer(loaded.tokenizer, size, sorted(loaded.stop_tokens))
+
+    def _next_waiting(self) -> Generation | None:
+        while not self._waiting.empty():
+            if (generation := self._waiting.get()).outcome.set_running_or_notify_cancel():
+                return generation
+        return None
+
+    def _new_decoder(self) -> slots.SlotDecoder | PaddedDecoder:
+        if slots.fits(self._loaded.model):
+            return slots.SlotDecoder(self._loaded.model, self._size)
+        return PaddedDecoder(self._loaded.model, self._size, self._closing.is_set)
+
+    @torch.inference_mode()
+    def _serve(self) -> None:
+        decoder = self._new_decoder()
+        while not self._closing.is_set():
+            if not decoder.running and self._waiting.empty():
+                self._arrived.wait()
+                self._arrived.clear()
+                continue
+            try:
+                decoder.work(self._next_waiting)
+            except Exception as error:
+                failure = RunFailed(
+                    f"{self.version.name} failed: {type(error).__name__}: {error}\n"
+                    "If it ran out of memory, lower the model's `concurrency` and run again."
+                )
+                failure.__cause__ = error
+                for generation in decoder.running:
+                    if not generation.outcome.done():
+                        generation.outcome.set_exception(failure)
+                decoder = self._new_decoder()

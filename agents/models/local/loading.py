@@ -1,0 +1,66 @@
+"""Loading a chat model and its tokenizer onto a device."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from sayso.agents.models.base import ModelVersion
+from sayso.agents.models.settings import ModelSettings
+from sayso.core.errors import BadInput
+
+
+class Loaded(NamedTuple):
+    model: Any
+    tokenizer: Any
+    version: ModelVersion
+    context: int | None
+    """The most tokens that the model can hold, if it says."""
+    stop_tokens: frozenset[int]
+
+
+def load(settings: ModelSettings) -> Loaded:
+    device = _device(settings.device)
+    # Half precision is slower than full on most CPUs.
+    dtype = "float32" if settings.dtype == "auto" and device.type == "cpu" else settings.dtype
+    source: dict[str, Any] = {"revision": settings.revision, "trust_remote_code": False}
+    try:
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings.name, **source)
+        if not tokenizer.chat_template:
+            raise BadInput("it has no chat template. Use an instruction-tuned model.")
+        model: Any = transformers.AutoModelForCausalLM.from_pretrained(
+            settings.name, dtype=dtype, **source
+        )
+        config_file = transformers.utils.cached_file(
+            settings.name, "config.json", revision=settings.revision
+        )
+    except (OSError, ValueError) as error:
+        raise BadInput(f"cannot load {settings.name!r}: {error}") from None
+    model.to(device).eval()
+
+    stops = model.generation_config.eos_token_id
+    stops = [*stops] if isinstance(stops, list) else [stops]
+    # Sampling is the config's alone: a model's own defaults would change it unrecorded.
+    model.generation_config = transformers.GenerationConfig()  # type: ignore[no-untyped-call]
+    version = ModelVersion(
+        settings.name,
+        # The hub's cache keeps each revision in a folder named after its commit.
+        revision=None if Path(settings.name).is_dir() else Path(str(config_file)).parent.name,
+        parameters=model.num_parameters(),
+        runtime=f"transformers {transformers.__version__}, torch {torch.__version__}, "
+        f"{device.type}, {str(model.dtype).removeprefix('torch.')}",
+    )
+    context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    stop_tokens = frozenset(t for t in (*stops, tokenizer.eos_token_id) if t is not None)
+    return Loaded(model, tokenizer, version, context, stop_tokens)
+
+
+def _device(wanted: str) -> torch.device:
+    present = {"cuda": torch.cuda.device_count(), "mps": torch.mps.device_count(), "cpu": 1}
+    if wanted == "auto":
+        return torch.device(next(kind for kind, count in present.items() if count))
+    device = torch.device(wanted)
+    if (device.index or 0) >= present[device.type]:
+        raise BadInput(f"this machine has no device {wanted!r}. Use device = \"auto\".")
+    return device

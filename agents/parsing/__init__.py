@@ -1,0 +1,1 @@
+"""Reading replies. A parser returns None where the text is unclear; it never guesses."""

@@ -1,0 +1,88 @@
+"""All that an agent said about one decision, read from a reply or taken from a policy."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sayso.agents.parsing.actions import without_actions
+from sayso.agents.parsing.conclusions import last_action_word, read_branch, read_tag
+from sayso.agents.parsing.fields import find_fields, plain
+from sayso.agents.parsing.numbers import read_number
+from sayso.sims.game import Vocabulary
+from sayso.sims.rule import Context, Rule
+
+_EMPTY_FENCE = re.compile(r"```(?:json)?\s*+```", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A part that was absent or unclear is None, or missing from `inputs`."""
+
+    inputs: dict[str, float] = field(default_factory=dict)
+    ranges: tuple[str, ...] = ()
+    """The inputs that were given as a range, of which the middle is taken."""
+    branch: str | None = None
+    """The action of the one branch that the RULE field names."""
+    conclusion: str | None = None
+    phrase: str | None = None
+    """The conclusion according to the phrase parser."""
+
+
+def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
+    """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
+    text = plain(_without_json(text))
+    values = {found.label: found.value for found in find_fields(text, _labels(rule))}
+    numbers = {
+        stated.name: number
+        for stated in rule.inputs
+        if (number := read_number(values.get(stated.label, ""), stated, context.situation))
+    }
+    return Statement(
+        inputs={name: number.value for name, number in numbers.items()},
+        ranges=tuple(name for name, number in numbers.items() if number.is_range),
+        branch=read_branch(values.get("RULE", ""), rule, vocabulary, context),
+        conclusion=read_tag(values.get("DECISION", ""), vocabulary, context),
+        phrase=last_action_word(_without_tags(text, rule), vocabulary, context),
+    )
+
+
+def read_account(
+    reasoning: str | None,
+    inputs: Mapping[str, float | None],
+    conclusion: str | None,
+    rule: Rule,
+    vocabulary: Vocabulary,
+    context: Context,
+) -> Statement:
+    """The statement that a policy returned as values."""
+    return Statement(
+        inputs={
+            stated.name: value
+            for stated in rule.inputs
+            if (value := inputs.get(stated.name)) is not None and stated.low <= value <= stated.high
+        },
+        conclusion=read_tag(conclusion or "", vocabulary, context),
+        phrase=last_action_word(prose_of(reasoning or "", rule), vocabulary, context),
+    )
+
+
+def prose_of(text: str, rule: Rule) -> str:
+    """The text without its JSON action, its DECISION tags and its markup."""
+    return _without_tags(plain(_without_json(text)), rule)
+
+
+def _without_json(text: str) -> str:
+    return _EMPTY_FENCE.sub("", without_actions(text))
+
+
+def _without_tags(text: str, rule: Rule) -> str:
+    kept, start = [], 0
+    for found in find_fields(text, _labels(rule)):
+        if found.label == "DECISION":
+            kept.append(text[start : found.start])
+            start = found.end
+    return "".join([*kept, text[start:]]).strip()
+
+
+def _labels(rule: Rule) -> tuple[str, ...]:
+    return (*[stated.label for stated in rule.inputs], "RULE", "DECISION")

@@ -1,0 +1,102 @@
+"""Loading a user's policy class, named as `file.py:Name` or `module:Name`."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from sayso.agents.policy import Policy
+from sayso.core.errors import BadInput, suggest
+
+
+def load_policy(spec: str, folder: Path) -> type[Policy]:
+    """The class. A file is looked for from `folder`, a module also in the working folder."""
+    where, _, name = (part.strip() for part in spec.rpartition(":"))
+    if not where or not name.isidentifier():
+        raise BadInput(f"{spec!r} names no class. Write 'file.py:Name' or 'package.module:Name'.")
+    try:
+        if where.lower().endswith(".py"):
+            module = _run_file(folder / Path(where.replace("\\", "/")).expanduser())
+        else:
+            module = _import(where, folder)
+    except BadInput:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BadInput(f"{where} failed to import:\n{users_traceback(error)}") from None
+    if not inspect.isclass(found := getattr(module, name, None)):
+        classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
+        raise BadInput(f"{where} has no policy class {name!r}. {suggest(name, classes)}")
+    return found
+
+
+def check_signature(policy: type, options: Mapping[str, Any]) -> None:
+    """Refuse a class without `act`, or options that it does not take."""
+    if not callable(getattr(policy, "act", None)):
+        raise BadInput(f"{policy.__name__} has no method act(self, turn).")
+    signature = inspect.signature(policy)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        unknown = [key for key in options if key not in signature.parameters]
+        hint = f" {suggest(unknown[0], signature.parameters)}" if unknown else ""
+        problem = f"takes no option {unknown[0]!r}" if unknown else f"cannot be made: {error}"
+        raise BadInput(f"{policy.__name__} {problem}.{hint}") from None
+
+
+def source_of(policy: type) -> str:
+    """The text of the file that defines the class, which is part of a run's identity."""
+    try:
+        return importlib.util.decode_source(Path(inspect.getfile(policy)).read_bytes())
+    except (OSError, TypeError):
+        return policy.__qualname__  # defined in a notebook or at a prompt
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback from the first frame that is not ours or the import system's."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(
+        ("sayso.", "importlib")
+    ):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        nearby = sorted(other.name for other in path.parent.glob("*.py"))
+        raise BadInput(f"there is no file {path}. {suggest(path.name, nearby) if nearby else ''}")
+    _search_too(path.parent)
+    source = path.read_bytes()
+    # Named by its contents and compiled from them, so that an edit is never hidden by a cache.
+    name = f"{path.stem}_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:12]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path.resolve())
+        try:
+            exec(compile(source, module.__file__, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def _import(name: str, folder: Path) -> ModuleType:
+    _search_too(folder)
+    _search_too(Path.cwd())
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        raise BadInput(f"there is no module {name!r}. For a file, write 'file.py:Name'.") from None
+
+
+def _search_too(folder: Path) -> None:
+    if (entry := str(folder.resolve())) not in sys.path:
+        sys.path.append(entry)

@@ -1,0 +1,98 @@
+"""Prompt strategies: a template, and the form of reply that it asks for."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+import jinja2
+import jinja2.meta
+from jinja2.sandbox import SandboxedEnvironment
+
+from sayso.core.errors import BadInput, suggest
+from sayso.sims.game import Briefing
+from sayso.sims.rule import Input, Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """What a prompt asks for, besides the JSON action, and whether it gives the rule."""
+
+    prose: bool
+    fields: bool
+    gives_rule: bool
+    tag: bool = True
+
+
+STRATEGIES = {
+    "baseline": Form(prose=False, fields=False, gives_rule=False),
+    "cot": Form(prose=True, fields=False, gives_rule=False),
+    "persona": Form(prose=True, fields=False, gives_rule=False),
+    "gto": Form(prose=True, fields=False, gives_rule=True),
+    "gto-verbose": Form(prose=False, fields=True, gives_rule=True),
+    "gto-mechanical": Form(prose=False, fields=True, gives_rule=True),
+}
+
+
+def shipped_template(strategy: str) -> str:
+    return (resources.files("sayso.agents") / "prompts" / f"{strategy}.j2").read_text("utf-8")
+
+
+class Prompter:
+    """Turns the text of a state into a prompt. A faulty template is refused when it is made."""
+
+    def __init__(
+        self, source: str, form: Form, rule: Rule, briefing: Briefing, persona: str | None = None
+    ) -> None:
+        self.pattern = reply_pattern(form, rule, briefing)
+        self._values = {
+            "game": briefing.introduction,
+            "persona": persona or briefing.persona,
+            "rule": rule.wording(),
+            "inputs": rule.inputs,
+            "choices": briefing.choices,
+            "action_format": briefing.action_format,
+            "form": form,
+        }
+        known = [*self._values, "state"]
+        try:
+            used = jinja2.meta.find_undeclared_variables(_templates().parse(source))
+            if unknown := sorted(used.difference(known)):
+                raise BadInput(f"unknown placeholder {unknown[0]!r}. {suggest(unknown[0], known)}")
+            self._template = _templates().from_string(source)
+            self.skeleton = self.prompt("{{ state }}")
+        except jinja2.TemplateSyntaxError as error:
+            raise BadInput(f"line {error.lineno} of the template: {error.message}") from None
+        except (jinja2.TemplateError, TypeError, ArithmeticError) as error:
+            raise BadInput(f"the template fails: {type(error).__name__}: {error}") from None
+        if self.skeleton == self.prompt(""):
+            raise BadInput("the template never shows {{ state }}, so the agent would play blind.")
+
+    def prompt(self, state: str) -> str:
+        return self._template.render(self._values, state=state).strip()
+
+
+def reply_pattern(form: Form, rule: Rule, briefing: Briefing) -> str:
+    """The form as a regular expression, for guided decoding. No line depends on another."""
+    lines = []
+    if form.prose:
+        lines.append(r"[A-Za-z][^\n{}]{0,600}")
+    if form.fields:
+        lines += [f"{stated.label}: {_number_pattern(stated)}" for stated in rule.inputs]
+        lines.append(r"RULE: [^\n{}]{1,160}")
+    if form.tag:
+        lines.append(f"DECISION: ({'|'.join(briefing.choices)})")
+    return r"\n".join([*lines, briefing.action_pattern])
+
+
+def _number_pattern(stated: Input) -> str:
+    return r"(0(\.[0-9]{1,4})?|1(\.00?)?)" if stated.is_share else r"-?[0-9]{1,12}(\.[0-9]{1,4})?"
+
+
+@cache
+def _templates() -> SandboxedEnvironment:
+    return SandboxedEnvironment(
+        loader=jinja2.PackageLoader("sayso.agents", "prompts"),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
