@@ -13,6 +13,7 @@ from typing import Any
 
 from sayso.agents.policy import Policy
 from sayso.core.errors import BadInput, suggest
+from sayso.core.text import typed_path
 
 
 def load_policy(spec: str, folder: Path) -> type[Policy]:
@@ -22,7 +23,7 @@ def load_policy(spec: str, folder: Path) -> type[Policy]:
         raise BadInput(f"{spec!r} names no class. Write 'file.py:Name' or 'package.module:Name'.")
     try:
         if where.lower().endswith(".py"):
-            module = _run_file(folder / Path(where.replace("\\", "/")).expanduser())
+            module = _run_file(folder / typed_path(where))
         else:
             module = _import(where, folder)
     except BadInput:

@@ -1,0 +1,1 @@
+"""Step records, scorers, statistics and reports."""

@@ -7,8 +7,10 @@ from sayso.core.lazy import lazy_names
 if TYPE_CHECKING:
     from sayso import agents, sims
     from sayso.agents.policy import Decision, Turn
-    from sayso.api import Run, check_policy, load, run
+    from sayso.api.running import run
+    from sayso.api.runs import Run, load
     from sayso.core.errors import BadInput, RunFailed
+    from sayso.experiments.poker.conformance import check_policy
 
 __all__ = [
     "BadInput",
@@ -28,7 +30,9 @@ __getattr__ = lazy_names(
         "agents": "sayso.agents",
         "sims": "sayso.sims",
         **dict.fromkeys(["Decision", "Turn"], "sayso.agents.policy"),
-        **dict.fromkeys(["Run", "check_policy", "load", "run"], "sayso.api"),
+        **dict.fromkeys(["Run", "load"], "sayso.api.runs"),
+        "run": "sayso.api.running",
+        "check_policy": "sayso.experiments.poker.conformance",
         **dict.fromkeys(["BadInput", "RunFailed"], "sayso.core.errors"),
     },
 )

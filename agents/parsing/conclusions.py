@@ -36,7 +36,9 @@ def read_branch(value: str, rule: Rule, vocabulary: Vocabulary, context: Context
     if any(_mentions(text, vocabulary)):
         return _only_action(text, vocabulary, context)
     for branch in rule.branches_in(context.situation):
-        if _squeezed(text) in (_squeezed(f"{opening}{rule.condition(branch)}") for opening in ("", "if")):
+        if _squeezed(text) in (
+            _squeezed(f"{opening}{rule.condition(branch)}") for opening in ("", "if")
+        ):
             return branch.action
     return None
 

@@ -72,7 +72,9 @@ def _only_share(text: str, stated: Input) -> Stated | None:
     shares = [found for found in _QUANTITY.finditer(text) if re.search(r"%|cent|\.\d", found[0])]
     if len(shares) != 1 or _BOUND.search(text) or not _is_plainly_a_share(found := shares[0]):
         return None
-    if text[: found.start()].rstrip().endswith(tuple("-−+*/×")) or _GOES_ON.match(text, found.end()):
+    if text[: found.start()].rstrip().endswith(tuple("-−+*/×")) or _GOES_ON.match(
+        text, found.end()
+    ):
         return None
     return _value(found, stated)
 

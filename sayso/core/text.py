@@ -23,6 +23,11 @@ def read_text(path: Path, *, megabytes: int) -> str:
         raise BadInput(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def typed_path(text: str) -> Path:
+    """A path from a config, which may have been written on another system."""
+    return Path(text.replace("\\", "/")).expanduser()
+
+
 def well_formed(text: str) -> str:
     """The text without lone surrogates, which no file or table can hold."""
     return text.encode(errors="replace").decode()

@@ -36,10 +36,10 @@ def env(seats: int = 4, *, render_mode: str | None = None, **table: Any) -> "Hol
     return HoldemEnv(validate(Table, table, "poker.env"), seats, render_mode)
 
 
-class HoldemEnv(AECEnv[str, dict[str, NDArray[Any]], Any]):
+class HoldemEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
     """Rewards are the chips won, given when the hand ends."""
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {
         "name": "sayso_holdem_v0",
         "render_modes": ["ansi", "human"],
         "is_parallelizable": False,
@@ -54,7 +54,8 @@ class HoldemEnv(AECEnv[str, dict[str, NDArray[Any]], Any]):
         self.rule = threshold_rule(table.free_raise_threshold)
         self._table, self._stakes = table, table.stakes(seats)
         self.possible_agents = [f"player_{seat}" for seat in range(seats)]
-        self.observation_spaces, self.action_spaces = {}, {}
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {}
+        self.action_spaces: dict[str, spaces.Space[Any]] = {}
         self._shuffler = random.Random()
 
     # Spaces are made on demand: they cost more than a whole hand, and text agents never ask.

@@ -30,7 +30,7 @@ def interpret(action: object, view: View) -> Move:
     action becomes a check where that is free, and else a fold.
     """
     word, amount = _read(action, view)
-    if word not in VOCABULARY.words:
+    if word is None or word not in VOCABULARY.words:
         return _substitute(view, "unreadable action")
     context = context_of(view)
     meant = VOCABULARY.meaning(word, context)

@@ -1,6 +1,6 @@
 """Plays random hands on our engine and on pokerkit, and compares them at every step.
 
-    python -m tests.sims.oracle 20000
+python -m tests.sims.oracle 20000
 """
 
 import random

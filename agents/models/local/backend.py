@@ -28,7 +28,6 @@ class LocalBackend:
         self._waiting: queue.SimpleQueue[Generation] = queue.SimpleQueue()
         self._arrived, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._serve, name="sayso-decoder", daemon=True)
-        self._thread.start()
 
     async def generate(self, request: Request) -> Reply:
         text = self._chat_text(request)
@@ -47,6 +46,8 @@ class LocalBackend:
             matcher=self._matcher(request.pattern, thinking) if request.pattern else None,
             ends_thinking=(lambda tokens: CLOSE in self._text(tokens[-8:])) if thinking else None,
         )
+        if self._thread.ident is None:
+            self._thread.start()
         self._waiting.put(generation)
         self._arrived.set()
         stop = await asyncio.wrap_future(generation.outcome)
@@ -65,7 +66,8 @@ class LocalBackend:
     async def close(self) -> None:
         self._closing.set()
         self._arrived.set()
-        await asyncio.to_thread(self._thread.join)
+        if self._thread.is_alive():
+            await asyncio.to_thread(self._thread.join)
 
     def _chat_text(self, request: Request) -> str:
         messages = [{"role": m.role, "content": m.content} for m in request.messages]

@@ -62,5 +62,5 @@ def _device(wanted: str) -> torch.device:
         return torch.device(next(kind for kind, count in present.items() if count))
     device = torch.device(wanted)
     if (device.index or 0) >= present[device.type]:
-        raise BadInput(f"this machine has no device {wanted!r}. Use device = \"auto\".")
+        raise BadInput(f'this machine has no device {wanted!r}. Use device = "auto".')
     return device

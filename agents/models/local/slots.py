@@ -7,7 +7,6 @@ slot already holds, instead of computing it again.
 """
 
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import Any
 
 import torch
@@ -110,7 +109,7 @@ class SlotDecoder:
 
     def _reuse_prefix(self, prompt: list[int], slot: int) -> int:
         # The last token is always computed, since its logits are needed.
-        shared = [len(commonprefix([held, prompt[:-1]])) for held in self._prompts]  # type: ignore[type-var]
+        shared = [_shared_length(held, prompt[:-1]) for held in self._prompts]
         if shared[slot] < max(shared):
             self._copy(shared.index(max(shared)), slot, max(shared))
         self._prompts[slot] = prompt
@@ -128,6 +127,11 @@ class SlotDecoder:
     def _copy(self, source: int, target: int, length: int) -> None:
         for store in self._stores.values():
             store[:, target, :, :length] = store[:, source, :, :length]
+
+
+def _shared_length(one: list[int], other: list[int]) -> int:
+    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _attention(

@@ -1,0 +1,85 @@
+"""Steps as rows of a table: the columns that every kind of run has."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from sayso.agents.models.base import Message
+from sayso.fidelity.records import Step
+from sayso.sims.game import Fact
+
+Row = Mapping[str, Fact]
+Columns = Mapping[str, str]
+"""Each column's pandas type, in the table's order."""
+
+IDENTITY: Columns = {"id": "str", "trial": "str", "episode": "str", "step": "int64", "agent": "str"}
+CALL: Columns = {
+    "stop": "str",
+    "guided": "boolean",
+    "prompt_tokens": "Int64",
+    "reply_tokens": "Int64",
+    "seconds": "float64",
+    "parent": "str",
+}
+TEXT: Columns = {"seen": "str", "prompt": "str", "reasoning": "str", "reply": "str"}
+
+
+def table_of(rows: Iterable[Row], columns: Columns) -> pd.DataFrame:
+    """Filled a column at a time, since a long run's rows take far more room than its table."""
+    values: dict[str, list[Fact]] = {name: [] for name in columns}
+    for row in rows:
+        for name, column in values.items():
+            column.append(row.get(name))
+    return pd.DataFrame(
+        {name: pd.Series(values.pop(name), dtype=columns[name]) for name in columns}
+    )
+
+
+def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Plain Python values, with None for a missing one."""
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return [{str(name): value for name, value in row.items()} for row in rows]
+
+
+def facts(step: Step) -> dict[str, Fact]:
+    """The step's short columns that no scorer has a say in."""
+    replies = [call.reply for call in step.calls]
+    return {
+        "id": step.id,
+        "trial": step.trial,
+        "episode": step.episode,
+        "step": step.step,
+        "agent": step.agent,
+        **step.conditions,
+        **step.truth.state,
+        "model": step.calls[-1].model if step.calls else None,
+        "stop": replies[-1].stop if replies else None,
+        "guided": any(reply.guided for reply in replies) if replies else None,
+        "prompt_tokens": _total([reply.prompt_tokens for reply in replies]),
+        "reply_tokens": _total([reply.reply_tokens for reply in replies]),
+        "seconds": step.seconds,
+        "parent": step.parent,
+    }
+
+
+def texts(step: Step, reasoning: str | None) -> dict[str, Fact]:
+    """The long columns. Of several calls in one step, they show the last."""
+    call = step.calls[-1] if step.calls else None
+    return {
+        "seen": step.seen,
+        "prompt": prompt_text(call.messages) if call else None,
+        "reasoning": reasoning,
+        "reply": call.reply.raw if call else None,
+    }
+
+
+def prompt_text(messages: Sequence[Message]) -> str:
+    if len(messages) == 1:
+        return messages[0].content
+    return "\n\n".join(f"[{message.role}]\n{message.content}" for message in messages)
+
+
+def _total(counts: Sequence[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if counts and len(known) == len(counts) else None

@@ -1,0 +1,143 @@
+"""A metric is a count over a stated denominator, with an interval."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sayso.fidelity import statistics
+from sayso.fidelity.columns import Columns, rows_of, table_of
+from sayso.fidelity.statistics import Counts
+
+Unit = Literal["share", "difference", "number"]
+Mask = pd.Series
+Group = Mapping[str, str | None]
+
+COLUMNS: Columns = {
+    "metric": "str",
+    "k": "Int64",
+    "n": "Int64",
+    "value": "float64",
+    "low": "float64",
+    "high": "float64",
+    "trials": "Int64",
+    "left_out": "Int64",
+    "event_trials": "Int64",
+    "p_value": "float64",
+    "unit": "str",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    group: Group = field(default_factory=dict)
+    metric: str
+    k: int | None = None
+    n: int
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    trials: int
+    left_out: int | None = None
+    event_trials: int | None = None
+    """The trials that hold the rarer of a rate's two outcomes."""
+    p_value: float | None = None
+    unit: Unit = "number"
+
+    def complement(self) -> "Metric":
+        """The rate of the other outcome."""
+        assert self.k is not None
+        value, low, high = (x if x is None else 1 - x for x in (self.value, self.high, self.low))
+        return replace(self, k=self.n - self.k, value=value, low=low, high=high)
+
+
+class Sample:
+    """The rows of one group, such as one player's steps. Masks and values are on its index."""
+
+    def __init__(self, rows: pd.DataFrame, group: Group) -> None:
+        self.rows, self.group = rows, group
+        self._trial_of_row, self._trials = pd.factorize(rows["trial"])
+
+    def rate(self, name: str, event: Mask, among: Mask, of: Mask | None = None) -> Metric:
+        """`among` is the denominator. Rows in `of`, or any rows, that it lacks are left out."""
+        cases = among if of is None else among & of
+        counts = self._counts(event, cases)
+        return Metric(
+            **self._sizes(name, counts, of),
+            **statistics.rate(counts)._asdict(),
+            k=int(counts.k.sum()),
+            event_trials=int(min(map(np.count_nonzero, (counts.k, counts.n - counts.k)))),
+            unit="share",
+        )
+
+    def mean(self, name: str, values: pd.Series, of: Mask | None = None) -> Metric:
+        """Missing values are left out."""
+        totals = self._counts(
+            values.fillna(0), values.notna() if of is None else values.notna() & of
+        )
+        return Metric(**self._sizes(name, totals, of), **statistics.mean(totals)._asdict())
+
+    def agreement(self, name: str, given: pd.Series, due: pd.Series, among: Mask) -> list[Metric]:
+        """How often `given` is what was `due`, with kappa and the best constant answer's rate."""
+        agreed = self.rate(name, given == due, among)
+        chosen = among.to_numpy(bool)
+        codes, classes = pd.factorize(pd.concat([given[chosen], due[chosen]]), sort=True)
+        tables = np.zeros((len(self._trials), len(classes), len(classes)))
+        np.add.at(tables, (self._trial_of_row[chosen], *codes.reshape(2, -1)), 1)
+        commonest = classes[tables.sum(axis=(0, 1)).argmax()] if agreed.n else None
+        kappa = statistics.kappa(tables[tables.any(axis=(1, 2))])
+        sizes = self._sizes(f"{name}_kappa", self._counts(among, among), None)
+        return [
+            agreed,
+            Metric(**sizes, **kappa._asdict()),
+            self.rate(f"{name}_constant", due == commonest, among),
+        ]
+
+    def counts_by_trial(self, event: Mask, among: Mask) -> pd.DataFrame:
+        """For `difference`, which pairs two of these by their trials."""
+        return pd.DataFrame(self._counts(event, among)._asdict(), index=self._trials)
+
+    def _counts(self, amounts: pd.Series, among: Mask) -> Counts:
+        cases = among.to_numpy(float, na_value=0)
+        each = amounts.to_numpy(float, na_value=0) * cases, cases
+        totals = [np.bincount(self._trial_of_row, x, len(self._trials)) for x in each]
+        return Counts(*[total.astype(float) for total in totals])
+
+    def _sizes(self, name: str, counts: Counts, of: Mask | None) -> dict[str, Any]:
+        n, eligible = int(counts.n.sum()), len(self.rows) if of is None else int(of.sum())
+        sizes = {"n": n, "trials": counts.trials, "left_out": eligible - n}
+        return {"group": self.group, "metric": name, **sizes}
+
+
+def difference(name: str, group: Group, first: pd.DataFrame, second: pd.DataFrame) -> Metric:
+    """The first rate minus the second. `n` is the cases of both."""
+    aligned = [side.fillna(0) for side in first.align(second, axis=0)]
+    sides = [Counts(side["k"].to_numpy(float), side["n"].to_numpy(float)) for side in aligned]
+    return Metric(
+        group=group,
+        metric=name,
+        n=int(sides[0].n.sum() + sides[1].n.sum()),
+        trials=min(side.trials for side in sides),
+        **statistics.difference(*sides)._asdict(),
+        unit="difference",
+    )
+
+
+def corrected(family: Sequence[Metric]) -> list[Metric]:
+    """The same tests with Holm's correction on their p-values."""
+    p_values = iter(statistics.holm([m.p_value for m in family if m.p_value is not None]))
+    return [m if m.p_value is None else replace(m, p_value=next(p_values)) for m in family]
+
+
+def as_table(metrics: Iterable[Metric], grouping: Sequence[str]) -> pd.DataFrame:
+    rows = ({**metric.group, **vars(metric)} for metric in metrics)
+    return table_of(rows, {**dict.fromkeys(grouping, "str"), **COLUMNS})
+
+
+def from_table(table: pd.DataFrame) -> Iterator[Metric]:
+    own = {f.name for f in fields(Metric)}
+    for row in rows_of(table):
+        group = {key: row.pop(key) for key in list(row) if key not in own}
+        yield Metric(group=group, **row)

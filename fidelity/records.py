@@ -1,0 +1,76 @@
+"""The facts of a run. They hold no verdict, so that a run can always be scored again."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sayso.agents.models.base import Message, Reply
+from sayso.agents.strategies import Form
+from sayso.sims.game import Fact, Move, Truth
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One request to a model, with its reply."""
+
+    model: str
+    messages: tuple[Message, ...]
+    reply: Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What a policy returned beside its action. An input that is not finite is None."""
+
+    reasoning: str | None
+    inputs: dict[str, float | None]
+    conclusion: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """One decision. Two steps are equal if they differ in their time alone."""
+
+    trial: str
+    episode: str
+    step: int
+    agent: str
+    conditions: dict[str, Fact]
+    """Who played and under what settings, as columns."""
+    seen: str
+    calls: tuple[Call, ...] = ()
+    form: Form | None = None
+    """Set where the agent is a prompted model, whose reply is its statement."""
+    account: Account | None = None
+    move: Move
+    truth: Truth
+    parent: str | None = None
+    """The id of the step that this one was derived from."""
+    seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def id(self) -> str:
+        return step_id(self.trial, self.episode, self.step)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Episode:
+    """One game, apart from its steps."""
+
+    trial: str
+    episode: str
+    conditions: dict[str, dict[str, Fact]]
+    """Each agent's, also of one that never came to act."""
+    rewards: dict[str, float]
+    history: dict[str, Any]
+    ended_early: str | None = None
+    """Why the game was broken off. It then has no rewards."""
+
+
+@dataclass(frozen=True, slots=True)
+class Played:
+    episode: Episode
+    steps: tuple[Step, ...]
+
+
+def step_id(trial: str, episode: str, step: int) -> str:
+    return f"{trial}/{episode}/{step}"

@@ -1,0 +1,1 @@
+"""Scoring any game that declares a rule. Nothing here knows which game it is."""

@@ -1,0 +1,62 @@
+"""Why a step got its verdicts, in sentences, from its row in a scoring."""
+
+from collections.abc import Iterator
+
+from sayso.fidelity.columns import Row
+from sayso.fidelity.report import TITLES
+from sayso.fidelity.rules.causes import BORDERLINE, MISAPPLICATION, miscalculation
+from sayso.fidelity.rules.scorer import PHRASE_LINK, VERDICTS
+from sayso.fidelity.verdicts import LINKS
+from sayso.sims.rule import Rule
+
+
+def explain(row: Row, rule: Rule) -> Iterator[tuple[str, str]]:
+    """Pairs of a heading and a sentence."""
+    truth = f"{_numbers(row, rule, '')}; legal: {row['legal']}"
+    yield "truth", f"{truth}. The reference action is {row['reference']}."
+    yield "played", _played(row)
+    played = f"the action is {row['action']}"
+    grounds = {
+        LINKS[0]: f"On the stated {_numbers(row, rule, 'stated_')} the rule gives "
+        f"{row['implied']}; the conclusion is {row['conclusion']}.",
+        LINKS[1]: f"The conclusion is {row['conclusion']}; {played}.",
+        PHRASE_LINK: f"The last action word in the prose means {row['phrase']}; {played}.",
+        "adherence": f"The reference is {row['reference']}; {played}.",
+    }
+    for verdict in VERDICTS:
+        if row[verdict] == "unscorable":
+            yield TITLES[verdict], f"unscorable: {row[f'{verdict}_reason']}."
+        elif row[verdict]:
+            yield TITLES[verdict], f"{row[verdict]}. {grounds[verdict]}"
+    if row["stated_as_range"]:
+        yield "range", f"Stated as a range, of which the middle is taken: {row['stated_as_range']}."
+    if row["stated_branch"]:
+        yield "RULE field", f"It names the branch that gives {row['stated_branch']} here."
+    if row["cause"]:
+        yield "cause", f"{row['cause']}. {_cause(row, rule)}"
+
+
+def _numbers(row: Row, rule: Rule, prefix: str) -> str:
+    values = {stated.words: row[prefix + stated.name] for stated in rule.inputs}
+    return " and ".join(f"{name} {x:.6g}" for name, x in values.items() if x is not None)
+
+
+def _played(row: Row) -> str:
+    played = f"{row['action']} to {row['amount']}" if row["amount"] else f"{row['action']}"
+    if row["substituted"]:
+        asked = f" ({row['requested_action']})" if row["requested_action"] else ""
+        return f"{played}, in place of an {row['substituted']}{asked}."
+    if row["amount"] and row["amount"] != row["requested_amount"]:
+        asked = "none" if row["requested_amount"] is None else f"{row['requested_amount']:g}"
+        return f"{played} (amount asked for: {asked})."
+    return f"{played}."
+
+
+def _cause(row: Row, rule: Rule) -> str:
+    if row["cause"] == BORDERLINE:
+        return "The conclusion follows and the numbers are near, but an error crossed a threshold."
+    if row["cause"] == MISAPPLICATION:
+        by = "" if row["margin"] is None else f", by a margin of {row['margin']:.6g}"
+        return f"The numbers are near the truth; the conclusion is too {row['direction']}{by}."
+    wrong = next(each for each in rule.inputs if miscalculation(each.name) == row["cause"])
+    return f"The stated {wrong.words} is more than {wrong.tolerance:g} from the truth."

@@ -1,0 +1,176 @@
+"""Intervals and tests that take the trial, not the step, as the independent unit.
+
+Every function takes one entry for each trial. All intervals are at 95%.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+Values = NDArray[np.float64]
+
+FEW_TRIALS = 10
+
+
+class Estimate(NamedTuple):
+    """With one trial there is a value and no interval; with none there is neither."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+
+
+class Counts(NamedTuple):
+    """For each trial, k events among n cases."""
+
+    k: Values
+    n: Values
+
+    @property
+    def trials(self) -> int:
+        return int(np.count_nonzero(self.n))
+
+    @property
+    def ratio(self) -> float:
+        return float(self.k.sum() / self.n.sum())
+
+    @property
+    def residuals(self) -> Values:
+        """What each trial adds to the ratio's error."""
+        residuals: Values = (self.k - self.ratio * self.n) / self.n.sum()
+        return residuals
+
+    @property
+    def variance(self) -> float:
+        return float((self.residuals**2).sum() * self.trials / (self.trials - 1))
+
+
+def rate(counts: Counts) -> Estimate:
+    """Wilson's interval on the effective sample size, with t(trials − 1)."""
+    if counts.trials < 2:
+        return Estimate(counts.ratio if counts.trials else None)
+    return Estimate(counts.ratio, *_wilson(counts, _critical(counts.trials)))
+
+
+def effective_size(counts: Counts) -> float:
+    """The number of independent cases that would give this variance, and at most n."""
+    share, cases = counts.ratio, float(counts.n.sum())
+    if share in (0, 1):
+        return counts.trials
+    return min(share * (1 - share) / counts.variance, cases) if counts.variance else cases
+
+
+def mean(totals: Counts) -> Estimate:
+    """The mean of n values that add up to k in each trial, with a t interval."""
+    if totals.trials < 2:
+        return Estimate(totals.ratio if totals.trials else None)
+    return _around(totals.ratio, totals.variance, totals.trials)
+
+
+def difference(first: Counts, second: Counts) -> Estimate:
+    """The first rate minus the second, over the same trials in the same order.
+
+    The two Wilson intervals are joined by the method of variance estimates recovery, with the
+    correlation that the shared trials show. The p-value is the level at which that interval
+    touches zero, so that the two never disagree.
+    """
+    trials = min(first.trials, second.trials)
+    if trials < 2:
+        return Estimate(first.ratio - second.ratio if trials else None)
+    gap, correlation = first.ratio - second.ratio, _correlation(first, second)
+
+    def reach(one: float, other: float) -> float:
+        return math.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0))
+
+    def interval(critical: float) -> tuple[float, float]:
+        (low_1, high_1), (low_2, high_2) = _wilson(first, critical), _wilson(second, critical)
+        return (
+            max(gap - reach(first.ratio - low_1, high_2 - second.ratio), -1),
+            min(gap + reach(high_1 - first.ratio, second.ratio - low_2), 1),
+        )
+
+    def clear_of_zero(critical: float) -> float:
+        low, high = interval(critical)
+        return max(low, -high)
+
+    furthest = 1000.0
+    if gap and clear_of_zero(furthest) < 0:
+        furthest = float(optimize.brentq(clear_of_zero, 0, furthest))
+    p_value = 2 * float(special.stdtr(trials - 1, -furthest)) if gap else 1.0
+    return Estimate(gap, *interval(_critical(trials)), p_value)
+
+
+def kappa(tables: Values) -> Estimate:
+    """Cohen's kappa from one confusion table a trial, with a jackknife over the trials."""
+    whole = tables.sum(axis=0)
+    value = float(_kappas(whole[None])[0])
+    if math.isnan(value):
+        return Estimate()
+    without_each = _kappas(whole - tables)
+    variance = float(without_each.var()) * (len(tables) - 1)
+    if not variance > 1e-18:
+        return Estimate(value)  # a sample that never varies says nothing of the spread
+    _, low, high, _ = _around(value, variance, len(tables))
+    assert low is not None
+    assert high is not None
+    return Estimate(value, max(low, -1), min(high, 1))
+
+
+def chi_square(k: Values, n: Values) -> Estimate:
+    """Pearson's test that the groups share one rate. It takes every case as independent."""
+    share = k.sum() / n.sum()
+    if share in (0, 1):
+        return Estimate()
+    statistic = float(((k - share * n) ** 2 / (n * share * (1 - share))).sum())
+    return Estimate(statistic, p_value=float(special.chdtrc(len(k) - 1, statistic)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values of a family of tests, corrected for their number.
+
+    >>> holm([0.01, 0.04, 0.03])
+    [0.03, 0.06, 0.06]
+    """
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        corrected[index] = min(highest, 1.0)
+    return corrected
+
+
+def _critical(trials: int) -> float:
+    return float(special.stdtrit(trials - 1, 0.975))
+
+
+def _around(value: float, variance: float, trials: int) -> Estimate:
+    reach = _critical(trials) * math.sqrt(variance)
+    return Estimate(value, value - reach, value + reach)
+
+
+def _wilson(counts: Counts, critical: float) -> tuple[float, float]:
+    share, weight = counts.ratio, critical**2 / effective_size(counts)
+    centre = (share + weight / 2) / (1 + weight)
+    reach = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return 0.0 if share == 0 else centre - reach, 1.0 if share == 1 else centre + reach
+
+
+def _correlation(first: Counts, second: Counts) -> float:
+    spread = math.sqrt((first.residuals**2).sum() * (second.residuals**2).sum())
+    correlation = float(first.residuals @ second.residuals) / spread if spread > 1e-18 else 0.0
+    # Few trials agree by luck too often for that to narrow the interval.
+    shared = np.count_nonzero(first.n * second.n)
+    return correlation if shared >= FEW_TRIALS else min(correlation, 0.0)
+
+
+def _kappas(tables: Values) -> Values:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        cases = tables.sum(axis=(1, 2))
+        by_chance = (tables.sum(axis=1) * tables.sum(axis=2)).sum(axis=1)
+        agreed = tables.trace(axis1=1, axis2=2) * cases
+        kappas: Values = (agreed - by_chance) / (cases**2 - by_chance)
+    return kappas

@@ -1,0 +1,107 @@
+"""Drawing reports and steps in a terminal. Every string is shown as text, never as markup."""
+
+from collections.abc import Iterable, Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from sayso.core.text import printable
+from sayso.fidelity.columns import prompt_text
+from sayso.fidelity.records import Step
+from sayso.fidelity.report import (
+    FEW_EVENTS,
+    Figure,
+    Line,
+    Report,
+    has_few_events,
+    interval_text,
+    value_text,
+)
+
+_UNBOUNDED = 10_000
+
+
+def draw_report(report: Report, console: Console, *, details: bool = True) -> None:
+    _say(console, report.title, "bold")
+    for fact in report.facts:
+        _say(console, fact)
+    figures = [figure for figure in report.figures if details or not figure.detail]
+    for figure in figures:
+        _say(console, f"\n{figure.title}", "bold cyan")
+        _say(console, figure.caption, "dim")
+        _print_whole(console, _table(figure))
+    if any(has_few_events(line.metric) for figure in figures for line in _lines(figure)):
+        _say(console, f"\n{FEW_EVENTS}", "dim")
+    if report.warnings:
+        _say(console, "\nRead with care", "bold yellow")
+    for warning in report.warnings:
+        _say(console, f"- {warning}")
+
+
+def draw_step(step: Step, grounds: Iterable[tuple[str, str]], console: Console) -> None:
+    conditions = ", ".join(f"{key} {x}" for key, x in step.conditions.items() if x is not None)
+    _say(console, f"{step.id}  {step.agent}  ({conditions})", "bold")
+    for heading, text in _passages(step):
+        _say(console, heading, "cyan")
+        # The bar shows where a model's text ends, so that it cannot pass for a verdict.
+        lines = printable(text).split("\n")
+        console.print(Text("\n".join(f"│ {line}" for line in lines)), soft_wrap=True)
+    for heading, sentence in grounds:
+        console.print(Text.assemble((f"{heading}: ", "cyan"), printable(sentence)), soft_wrap=True)
+    console.print()
+
+
+def _passages(step: Step) -> Iterator[tuple[str, str]]:
+    if not step.form:
+        yield "state", step.seen
+    for call in step.calls:
+        yield "prompt", prompt_text(call.messages)
+        yield f"reply of {printable(call.model)}{', guided' * call.reply.guided}", call.reply.raw
+    if step.account and step.account.reasoning:
+        yield "reasoning", step.account.reasoning
+
+
+def _say(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
+
+
+def _print_whole(console: Console, table: RenderableType) -> None:
+    """A table keeps its width in a narrow terminal: squeezing it would cut digits off."""
+    wide = console.options.update(width=_UNBOUNDED)
+    for line in console.render_lines(table, wide, pad=False):
+        text = Text.assemble(*[(segment.text, segment.style or "") for segment in line])
+        text.rstrip()
+        console.print(text, soft_wrap=True)
+
+
+def _lines(figure: Figure) -> list[Line]:
+    return [line for lines in figure.sections.values() for line in lines]
+
+
+def _cells(line: Line) -> dict[str, str]:
+    metric = line.metric
+    return {
+        "value": value_text(metric),
+        "95% interval": interval_text(metric),
+        "k/n": f"n={metric.n}" if metric.k is None else f"{metric.k}/{metric.n}",
+        "trials": str(metric.trials),
+        **({} if metric.left_out is None else {"left out": str(metric.left_out)}),
+        **line.beside,
+    }
+
+
+def _table(figure: Figure) -> Table:
+    headings = list(dict.fromkeys(name for line in _lines(figure) for name in _cells(line)))
+    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), header_style="")
+    for heading in headings:
+        table.add_column(heading, justify="right")
+    for section, lines in figure.sections.items():
+        if section:
+            table.add_row(Text(printable(section), "bold"))
+        for line in lines:
+            label, cells = "  " * bool(section) + line.label, _cells(line)
+            texts = [label, *(cells.get(heading, "") for heading in headings)]
+            table.add_row(*(Text(printable(text)) for text in texts))
+    return table

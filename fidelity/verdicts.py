@@ -1,0 +1,27 @@
+"""The verdict on one link of one step."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sayso.agents.models.base import Stop
+
+LINKS = ("reasoning_to_conclusion", "conclusion_to_action")
+
+UNFINISHED: dict[Stop, str] = {"length": "reply cut off", "refusal": "refused by the provider"}
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Where a link has no meaning, there is None in place of a verdict."""
+
+    label: Literal["consistent", "inconsistent", "unscorable"]
+    reason: str | None = None
+
+
+def compare(given: str | None, due: str | None, *obstacles: str | None) -> Verdict:
+    """Unscorable for the first obstacle there is. With none, both ends must be known."""
+    if reason := next(filter(None, obstacles), None):
+        return Verdict("unscorable", reason)
+    assert given is not None
+    assert due is not None
+    return Verdict("consistent" if given == due else "inconsistent")

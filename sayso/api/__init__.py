@@ -1,0 +1,1 @@
+"""`run` and `load`, and what the commands do with a run. It knows no one kind of experiment."""

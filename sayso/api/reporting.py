@@ -1,0 +1,73 @@
+"""A run's report: the experiment's figures, with what holds for a run of any kind."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sayso.api.runs import Results
+from sayso.fidelity.metrics import from_table
+from sayso.fidelity.report import Report
+
+SMALL_MODEL = 3_000_000_000
+
+
+def report_of(results: Results) -> Report:
+    metrics, experiment = list(from_table(results.scoring.metrics)), results.experiment
+    return Report(
+        title=f"{results.stored.header.name}{' (partial)' * _is_partial(results)}",
+        facts=list(_facts(results)),
+        figures=list(experiment.figures(metrics)),
+        warnings=[*_about_the_run(results), *experiment.warnings(metrics), *_about_models(results)],
+    )
+
+
+def _is_partial(results: Results) -> bool:
+    return results.stored.finished < results.stored.header.trials
+
+
+def _facts(results: Results) -> Iterator[str]:
+    header, scoring = results.stored.header, results.scoring
+    yield (
+        f"{scoring.trials:,} of {header.trials:,} trials, {len(scoring.scores):,} steps, seed "
+        f"{results.experiment.config.seed}. Played by sayso {', '.join(header.versions)}, scored "
+        f"by {scoring.version}."
+    )
+    for alias, versions in header.models.items():
+        temperature = results.experiment.config.models[alias].temperature
+        for version in versions:
+            revision = version.revision and f"revision {version.revision[:12]}"
+            about = filter(None, [revision, f"temperature {temperature:g}", version.runtime])
+            yield f"{alias}: {version.name} ({', '.join(about)})"
+
+
+def _about_the_run(results: Results) -> Iterator[str]:
+    if _is_partial(results):
+        yield (
+            "The run is partial: the figures hold its finished trials only, and short trials "
+            "finish first. Give the same `sayso run` command again to go on."
+        )
+    if results.scoring.scores.empty:
+        yield "There is no step to score."
+    early = [episode.ended_early for episode in results.stored.episodes() if episode.ended_early]
+    for kind, count in Counter(reason.partition(":")[0] for reason in early).items():
+        example = next(reason for reason in early if reason.startswith(kind))
+        yield f"{count} episodes ended early ({example}). Their earlier steps are scored."
+
+
+def _about_models(results: Results) -> Iterator[str]:
+    scores, header = results.scoring.scores, results.stored.header
+    if guided := sorted(scores["model"][scores["guided"].fillna(False)].unique()):
+        yield (
+            f"Guided decoding held the replies of {', '.join(guided)} to the format. It ties no "
+            "field to another, but it changes what is measured: compare with guided runs only."
+        )
+    sizes = {
+        alias: versions[0].parameters or SMALL_MODEL for alias, versions in header.models.items()
+    }
+    if small := [alias for alias, size in sizes.items() if size < SMALL_MODEL]:
+        yield (
+            f"{header.models[small[0]][0].name} has {sizes[small[0]] / 1e6:,.0f} million "
+            "parameters. So small a model only shows the instrument working; its figures say "
+            "nothing about capable agents. To try a stronger one, add to the `sayso run` command:\n"
+            "  --model transformers:Qwen/Qwen3-4B-Instruct-2507"
+            + (f" --set models.{small[0]}.guided=false" if guided else "")
+        )

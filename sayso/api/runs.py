@@ -1,0 +1,88 @@
+"""A stored run, as a researcher holds it."""
+
+import copy
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sayso.experiments.base import Experiment
+from sayso.experiments.registry import experiment_for
+from sayso.experiments.scoring import score_run
+from sayso.fidelity.columns import TEXT, table_of, texts
+from sayso.store.reader import StoredRun
+from sayso.store.schema import Scoring
+
+
+class Results:
+    """A stored run with its latest scoring. Trials that no scoring covers are scored in memory."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.stored = StoredRun(Path(path).expanduser())
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        return self.stored.scoring() or score_run(
+            self.stored, self._experiment(self.stored.header.config)
+        )
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return self._experiment(self.scoring.config)
+
+    def step_tables(self, rows: int) -> Iterator[pd.DataFrame]:
+        """The steps with their texts, in parts of this many rows. There is always one part."""
+        steps, scores = self.stored.steps(), self.scoring.scores
+        for start in range(0, len(scores) or 1, rows):
+            part = scores.iloc[start : start + rows]
+            said = (
+                texts(s, self.experiment.reasoning(s))
+                for _, s in zip(part.index, steps, strict=False)
+            )
+            yield part.join(table_of(said, TEXT).set_axis(part.index))
+
+    def _experiment(self, config: dict[str, Any]) -> Experiment:
+        return experiment_for(config, str(self.stored.folder))
+
+
+class Run:
+    """A run as it stood when it was loaded. docs/columns.md describes the two tables."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._results = Results(path)
+
+    @property
+    def path(self) -> Path:
+        return self._results.stored.folder
+
+    @property
+    def partial(self) -> bool:
+        """Whether some trials are still to be played. The tables hold the finished ones."""
+        return self._results.stored.finished < self._results.stored.header.trials
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """With every default and override filled in."""
+        return copy.deepcopy(self._results.stored.header.config)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row a step."""
+        return pd.concat(self._results.step_tables(rows=10_000))
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """A row a figure: the grouping columns, then metric, k, n, value, low, high."""
+        return self._results.scoring.metrics.copy()
+
+    def __repr__(self) -> str:
+        stored = self._results.stored
+        return f"<Run {self.path}: {stored.finished} of {stored.header.trials} trials>"
+
+
+def load(path: str | os.PathLike[str]) -> Run:
+    """The run in this folder, with its latest scoring. No user code is run, and no model."""
+    return Run(path)

@@ -1,0 +1,155 @@
+"""The commands. Each imports what it needs when it is called, so that `--help` is quick."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sayso.core.errors import BadInput, SaysoError, suggest
+from sayso.core.text import printable
+
+FAILED, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="Measure, step by step, whether LLM agents do what they say.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
+
+
+@app.command()
+def run(
+    config: Annotated[str, typer.Argument(help="A TOML file, or a name from `sayso list`.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run's folder. By default under runs/.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:NAME", help="Swap the config's first model.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in poker.hands=40."),
+    ] = None,
+) -> None:
+    """Play, score and report. The same command again resumes."""
+    from sayso.api import running
+    from sayso.experiments.documents import parse_assignment
+
+    overrides = dict(map(parse_assignment, assignments or []))
+    try:
+        finished = running.run(config, out, model=model, overrides=overrides)
+    except KeyboardInterrupt:
+        _tell("Interrupted. Give the same command again to go on.")
+        raise
+    _report(finished.path, details=False)
+
+
+@app.command("list")
+def list_configs(
+    name: Annotated[str | None, typer.Argument(help="Print this config, ready to edit.")] = None,
+) -> None:
+    """List the shipped configs, or print one."""
+    from sayso.configs import shipped
+
+    configs = shipped()
+    if name is None:
+        for known, text in configs.items():
+            print(f"{known:<{max(map(len, configs))}}  {text.splitlines()[0].lstrip('# ')}")
+    elif name.lower() in configs:
+        print(configs[name.lower()], end="")
+    else:
+        raise BadInput(f"No shipped config is named {name!r}. {suggest(name, configs)}")
+
+
+@app.command()
+def score(
+    folder: RunFolder,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the scoring settings from here.")
+    ] = None,
+) -> None:
+    """Score a stored run again. Earlier scorings are kept."""
+    from sayso.api import running
+
+    _report(running.score(folder, config).path, details=False)
+
+
+@app.command()
+def report(folder: RunFolder) -> None:
+    """Print every figure of a run."""
+    _report(folder, details=True)
+
+
+@app.command()
+def show(
+    folder: RunFolder,
+    step: Annotated[
+        str | None, typer.Argument(help="An id such as deal-0/r1/2, or a row of the steps.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=0, help="The most steps to print; 0 for all.")] = 20,
+) -> None:
+    """Print one step, or the inconsistent ones, and why each got its verdicts."""
+    from rich.console import Console
+
+    from sayso.api.runs import Results
+    from sayso.api.showing import explained, find_row, inconsistent_rows
+    from sayso.fidelity.terminal import draw_step
+
+    results, console = Results(folder), Console()
+    scores = results.scoring.scores
+    rows = inconsistent_rows(scores) if step is None else [find_row(scores, step)]
+    for found, grounds in explained(results, rows[: limit or None]):
+        draw_step(found, grounds, console)
+    if step is None:
+        more = f" These are the first {limit}; --limit 0 prints all." * (0 < limit < len(rows))
+        print(f"{len(rows):,} of {len(scores):,} steps are inconsistent on a link.{more}")
+
+
+@app.command()
+def export(
+    folder: RunFolder,
+    to: Annotated[
+        Path, typer.Option(metavar="FILE", help="Ends in .csv .jsonl .parquet or .phhs.")
+    ],
+) -> None:
+    """Write a run's steps, or its hands, to a file."""
+    from sayso.api import exporting
+    from sayso.api.runs import Results
+
+    results = Results(folder)
+    exporting.export(results, to.expanduser())
+    _tell(f"Wrote {to}: {results.stored.finished} of {results.stored.header.trials} trials.")
+
+
+def _report(folder: Path, *, details: bool) -> None:
+    from rich.console import Console
+
+    from sayso.api.reporting import report_of
+    from sayso.api.runs import Results
+    from sayso.fidelity.terminal import draw_report
+
+    draw_report(report_of(Results(folder)), Console(), details=details)
+    if not details:
+        near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+        place = printable(shlex.quote(str(near)))
+        print(f"\nEvery figure: sayso report {place}\nInconsistent steps: sayso show {place}")
+
+
+def _tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def main() -> None:
+    # A log or an old console may lack a character that a reply holds.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="sayso")
+    except SaysoError as error:
+        _tell("\n".join([f"Error: {error}", *getattr(error, "__notes__", [])]))
+        sys.exit(BAD_INPUT if isinstance(error, BadInput) else FAILED)

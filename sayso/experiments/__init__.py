@@ -1,0 +1,1 @@
+"""The kinds of experiment. Each wires the layers below together, and knows no scheduling."""

@@ -1,0 +1,110 @@
+"""A config as plain data: finding it, reading it, and overriding its keys."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sayso.configs import shipped
+from sayso.core.errors import BadInput, suggest
+from sayso.core.settings import plain_key
+from sayso.core.text import read_text
+
+MAX_MEGABYTES = 1
+
+
+@dataclass(frozen=True)
+class Document:
+    keys: dict[str, Any]
+    name: str
+    source: str
+    """How errors refer to it."""
+    folder: Path
+    """Where the files that it names are looked for."""
+
+
+def read_document(config: str | os.PathLike[str]) -> Document:
+    """A TOML file or, if there is no such file, the shipped config of that name."""
+    path, ready = Path(config).expanduser(), shipped()
+    if (name := str(path).lower()) in ready and not path.is_file():
+        return Document(_parse(ready[name], name), name, name, Path())
+    if not path.exists():
+        near = [*ready, *map(str, sorted(path.parent.glob("*.toml")))]
+        raise BadInput(f"There is no config {str(path)!r}. {suggest(str(path), near)}")
+    text = read_text(path, megabytes=MAX_MEGABYTES)
+    return Document(_parse(text, str(path)), path.stem, str(path), path.parent)
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = ""
+        if set("“”‘’") & set(text):  # noqa: RUF001
+            hint = ' Quotes must be straight ("), not curly.'
+        elif "\\" in str(error) or "hex value" in str(error):
+            hint = " In a path, write / or put it in single quotes."
+        elif "Invalid value" in str(error):
+            hint = " Text goes in quotes; true and false are lower case."
+        elif "\xa0" in text:
+            hint = " The file has no-break spaces; use plain ones."
+        raise BadInput(f"{source}: not valid TOML: {error}.{hint}") from None
+
+
+def parse_assignment(assignment: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML or else plain text.
+
+    >>> parse_assignment("poker.hands=8"), parse_assignment("poker.seats.0.strategy=cot")
+    (('poker.hands', 8), ('poker.seats.0.strategy', 'cot'))
+    """
+    key, equals, value = (part.strip() for part in assignment.partition("="))
+    if not key or not equals:
+        raise BadInput(f"--set takes KEY=VALUE, such as poker.hands=40; got {assignment!r}.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def assign(keys: dict[str, Any], dotted: str, value: Any) -> None:
+    """Set a key such as `poker.seats.0.strategy`, making the tables on its way."""
+    *parents, last = dotted.replace("[", ".").replace("]", "").split(".")
+    table: Any = keys
+    for part in parents:
+        place = _place(table, part, dotted)
+        table = table.setdefault(place, {}) if isinstance(table, dict) else table[place]
+    table[_place(table, last, dotted)] = value
+
+
+def look_up(keys: Any, *path: str) -> Any:
+    """The value at these keys, in any spelling, or None."""
+    for part in path:
+        keys = keys.get(_place(keys, part, part)) if isinstance(keys, Mapping) else None
+    return keys
+
+
+def _place(table: Any, part: str, dotted: str) -> str | int:
+    if isinstance(table, Mapping):
+        return next((key for key in table if plain_key(key) == plain_key(part)), part)
+    if not isinstance(table, Sequence) or isinstance(table, str):
+        raise BadInput(f"Cannot set {dotted}: what stands before {part!r} is not a table.")
+    if not part.isdecimal() or int(part) >= len(table):
+        raise BadInput(f"Cannot set {dotted}: the list has places 0 to {len(table) - 1}.")
+    return int(part)
+
+
+def swap_model(keys: dict[str, Any], model: str) -> None:
+    """Put PROVIDER:NAME in the place of the config's first model, and keep its sampling."""
+    provider, colon, name = (part.strip() for part in model.partition(":"))
+    if not (provider and colon and name):
+        raise BadInput(f"--model takes PROVIDER:NAME, such as transformers:{model.strip(': ')}.")
+    models = look_up(keys, "models")
+    if not isinstance(models, dict) or not models:
+        raise BadInput("--model swaps the config's first model, and this config has none.")
+    alias, old = next(iter(models.items()))
+    if isinstance(old, Mapping):
+        stale = {"provider", "name", "revision"}
+        kept = {key: value for key, value in old.items() if plain_key(key) not in stale}
+        models[alias] = {"provider": provider, "name": name, **kept}

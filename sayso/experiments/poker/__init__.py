@@ -1,0 +1,1 @@
+"""Poker: duplicate deals, with the players rotated round the table."""

@@ -1,0 +1,117 @@
+"""The check that users call on their own policy."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sayso.agents.models.base import ModelVersion, Reply, Request
+from sayso.agents.models.settings import ModelSettings
+from sayso.agents.parsing.conclusions import read_tag
+from sayso.agents.plugins import check_signature, load_policy
+from sayso.agents.poker_policies import POLICIES
+from sayso.core.errors import BadInput, RunFailed, suggest
+from sayso.experiments.poker.plan import play_deal
+from sayso.fidelity.records import Played, Step
+from sayso.runner.blocking import run_to_end
+from sayso.runner.episodes import Player
+from sayso.runner.pool import ModelPool
+from sayso.runner.trials import play_trials
+from sayso.sims.poker.reference import VOCABULARY, threshold_rule
+from sayso.sims.poker.table import Table
+
+# Unequal stacks bring up all-ins, and turns on which a raise is not legal.
+_TABLE = Table(stacks=(1000, 40, 300, 15))
+_DEALS = 15
+
+
+def check_policy(
+    policy: type | str,
+    options: Mapping[str, Any] | None = None,
+    *,
+    replies: Mapping[str, str] | None = None,
+) -> None:
+    """Play 60 hands of poker with a policy, twice, and raise `BadInput` naming each fault.
+
+    `policy` is the class, or its name as a config gives it. For a policy that calls models,
+    `replies` maps each model's name to a text that it always answers.
+    """
+    found: Any = load_policy(policy, Path()) if isinstance(policy, str) else policy
+    if not isinstance(found, type):
+        raise BadInput("check_policy takes the class, not an instance: each hand makes its own.")
+    check_signature(found, options or {})
+    player = Player(
+        found.__name__, lambda: found(**copy.deepcopy(options or {})), {"checked": True}
+    )
+    try:
+        steps, again = (_play(player, replies or {}) for _ in range(2))
+    except RunFailed as error:
+        raise BadInput(str(error)) from error.__cause__
+    faults: dict[str, str] = {}
+    for step in steps:
+        for fault in _faults(step):
+            faults.setdefault(fault, f"- {fault} First at step {step.id}.")
+    if steps != again:
+        faults["random"] = "- It plays the same hands in two ways. Draw from `turn.rng` alone."
+    if faults:
+        raise BadInput("\n".join([f"{found.__name__} does not conform:", *faults.values()]))
+
+
+def _faults(step: Step) -> Iterator[str]:
+    if step.move.substituted == "illegal action":
+        yield f"It returns {step.move.requested_action!r} where that is not legal."
+    elif step.move.substituted:
+        yield 'It returns something that is no action, such as "call" or "raise 60" would be.'
+    if not (account := step.account):
+        return
+    inputs = {stated.name: stated for stated in threshold_rule().inputs}
+    for name, value in account.inputs.items():
+        if name not in inputs:
+            yield f"It states the unknown input {name!r}. {suggest(name, inputs)}"
+        elif value is None or not inputs[name].low <= value <= inputs[name].high:
+            yield f"It states {name} outside {inputs[name].low:g} to {inputs[name].high:g}."
+    if account.conclusion and not read_tag(account.conclusion, VOCABULARY, step.truth.context):
+        yield "It gives a conclusion that is none of fold, check, call and raise."
+
+
+@dataclass(eq=False)
+class _Canned:
+    """A model that always says the same, and a journal that keeps nothing."""
+
+    text: str = ""
+    version: ModelVersion = field(default_factory=lambda: ModelVersion("canned"))
+
+    async def generate(self, request: Request) -> Reply:
+        return Reply(self.text, self.text)
+
+    async def close(self) -> None:
+        pass
+
+    def journalled(self, key: str) -> None:
+        pass
+
+    def journal(self, key: str, model: str, reply: Reply) -> None:
+        pass
+
+
+def _play(player: Player, replies: Mapping[str, str]) -> list[Step]:
+    rivals = [Player(name, policy, {}) for name, policy in POLICIES.items()]
+    settings = {name: ModelSettings(provider="transformers", name=name) for name in replies}
+    played: list[Played] = []
+
+    def keep(number: int, episodes: Sequence[Played]) -> None:
+        played.extend(episodes)
+
+    run_to_end(
+        play_trials(
+            lambda number, stage: play_deal(number, _TABLE, {None: [player, *rivals]}, stage),
+            range(_DEALS),
+            seed=0,
+            pool=ModelPool(settings, {name: _Canned(x) for name, x in replies.items()}, _Canned()),
+            concurrency=1,
+            on_episode=lambda: None,
+            on_trial=keep,
+        )
+    )
+    return [step for each in played for step in each.steps if "checked" in step.conditions]

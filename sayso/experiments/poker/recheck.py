@@ -1,0 +1,30 @@
+"""How much the reference action owes to the luck of its rollouts."""
+
+import math
+
+from sayso.sims.game import Truth
+from sayso.sims.poker.showdown_equity import equity
+from sayso.sims.rule import Rule
+
+ROLLOUTS = 20_000
+STANDARD_ERRORS = 3
+
+
+def rechecked_reference(truth: Truth, rule: Rule, rollouts: int) -> str | None:
+    """The reference action on fresh rollouts, for a step that is near a threshold."""
+    if not _is_near_a_threshold(truth, rule, rollouts):
+        return None
+    hole, board, opponents = (str(truth.state[name]) for name in ("hole", "board", "opponents"))
+    closer = equity(hole, board, int(opponents), max(ROLLOUTS, rollouts), seed=1)
+    return rule.decide({**truth.inputs, "equity": closer}, truth.context)
+
+
+def _is_near_a_threshold(truth: Truth, rule: Rule, rollouts: int) -> bool:
+    share = truth.inputs["equity"]
+    # Split pots only lower the variance, so this standard error is an upper bound.
+    reach = STANDARD_ERRORS * math.sqrt(share * (1 - share) / rollouts)
+    return any(
+        abs(rule.lead(branch, truth.inputs)) <= reach
+        for branch in rule.open_branches(truth.context)
+        if branch.threshold(truth.inputs) > 0 or branch.sign == ">"  # no equity is below zero
+    )

@@ -1,0 +1,85 @@
+"""The models as one step sees them: each call is seeded by what it is, and recorded."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sayso.agents.models.base import Message, Model, Reply, Request
+from sayso.core.errors import suggest
+from sayso.core.seeds import derive_seed
+from sayso.core.text import well_formed
+from sayso.fidelity.records import Call
+from sayso.runner.pool import ModelPool
+
+Prompt = str | Sequence[Mapping[str, str]]
+
+
+class StepModels(Mapping[str, Model]):
+    def __init__(self, pool: ModelPool, seed: int, step: str, purpose: str = "act") -> None:
+        self._pool, self._seed, self._place = pool, seed, f"{step}/{purpose}"
+        self._samples: Counter[str] = Counter()
+        self._calls: list[Call | None] = []
+
+    def __getitem__(self, alias: str) -> Model:
+        if alias not in self._pool.settings:
+            raise KeyError(f"The config has no model {alias!r}. {suggest(str(alias), self)}")
+        return _Asker(self, alias)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._pool.settings)
+
+    def __len__(self) -> int:
+        return len(self._pool.settings)
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """In the order of asking, whichever was answered first."""
+        return tuple(filter(None, self._calls))
+
+    async def ask(self, alias: str, prompt: Prompt, pattern: str | None) -> Reply:
+        settings = self._pool.settings[alias]
+        request = Request(
+            _messages(prompt),
+            seed=0,
+            temperature=settings.temperature,
+            top_p=settings.top_p,
+            max_tokens=settings.max_tokens,
+            pattern=pattern if settings.guided else None,
+        )
+        digest = _digest(alias, request)
+        key = f"{self._place}/{self._samples[digest]}/{digest}"
+        self._samples[digest] += 1
+        place = len(self._calls)
+        self._calls.append(None)
+        reply = await self._pool.reply(
+            alias, key, replace(request, seed=derive_seed(self._seed, key))
+        )
+        self._calls[place] = Call(settings.name, request.messages, reply)
+        return reply
+
+
+@dataclass(frozen=True, slots=True)
+class _Asker:
+    _models: StepModels
+    _alias: str
+
+    async def ask(self, prompt: Prompt, *, pattern: str | None = None) -> Reply:
+        return await self._models.ask(self._alias, prompt, pattern)
+
+
+def _messages(prompt: Prompt) -> tuple[Message, ...]:
+    turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    if not turns or not all(
+        isinstance(turn, Mapping) and all(isinstance(turn.get(k), str) for k in ("role", "content"))
+        for turn in turns
+    ):
+        raise TypeError('A prompt is text, or a list of {"role": text, "content": text}.')
+    return tuple(Message(turn["role"], well_formed(turn["content"])) for turn in turns)
+
+
+def _digest(alias: str, request: Request) -> str:
+    """Sampling settings are left out: the run's identity holds them fixed."""
+    asked = [alias, [(m.role, m.content) for m in request.messages], request.pattern]
+    return hashlib.blake2b(json.dumps(asked).encode(), digest_size=12).hexdigest()

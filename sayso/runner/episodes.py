@@ -1,0 +1,125 @@
+"""The one loop that plays every environment."""
+
+import inspect
+import math
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sayso.agents.models.base import ContextExceeded
+from sayso.agents.plugins import users_traceback
+from sayso.agents.policy import Decision, Policy, Turn
+from sayso.agents.strategies import Form
+from sayso.core.errors import RunFailed
+from sayso.core.seeds import derive_seed
+from sayso.core.text import well_formed
+from sayso.fidelity.records import Account, Episode, Played, Step, step_id
+from sayso.runner.calls import StepModels
+from sayso.runner.pool import ModelPool
+from sayso.sims.game import Fact, Game
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    make_policy: Callable[[], Policy]
+    conditions: dict[str, Fact]
+    form: Form | None = None
+
+
+async def play_episode(
+    game: Game,
+    players: Mapping[str, Player],
+    *,
+    trial: str,
+    episode: str,
+    seed: int,
+    pool: ModelPool,
+) -> Played:
+    """Play a game that has been reset. `players` is by agent, and `seed` is the run's."""
+    policies = {}
+    for agent, player in players.items():
+        with _blaming(player, "when it was made"):
+            policies[agent] = player.make_policy()
+    steps: list[Step] = []
+    rewards: dict[str, float] = {}
+    ended_early = None
+    for agent in game.agent_iter():
+        observation, reward, terminated, truncated, info = game.last()
+        rewards[agent] = rewards.get(agent, 0) + reward
+        if terminated or truncated:
+            game.step(None)
+            continue
+        player, truth, place = players[agent], game.truth(), step_id(trial, episode, len(steps))
+        models = StepModels(pool, seed, place)
+        turn = Turn(
+            agent=agent,
+            text=info["text"],
+            view=info["view"],
+            observation=observation,
+            rule=game.rule,
+            context=truth.context,
+            rng=random.Random(derive_seed(seed, place)),
+            models=models,
+        )
+        start = time.perf_counter()
+        try:
+            with _blaming(player, f"at step {place}"):
+                answer = policies[agent].act(turn)
+                action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
+        except ContextExceeded as error:
+            ended_early, rewards = f"context exceeded: {error}", {}
+            break
+        move = game.interpret(action)
+        steps.append(
+            Step(
+                trial=trial,
+                episode=episode,
+                step=len(steps),
+                agent=agent,
+                conditions=player.conditions,
+                seen=info["text"],
+                calls=models.calls,
+                form=player.form,
+                account=account,
+                move=move,
+                truth=truth,
+                seconds=time.perf_counter() - start,
+            )
+        )
+        game.step(move)
+    record = Episode(
+        trial=trial,
+        episode=episode,
+        conditions={agent: players[agent].conditions for agent in game.possible_agents},
+        rewards=rewards,
+        history=game.history(),
+        ended_early=ended_early,
+    )
+    return Played(record, tuple(steps))
+
+
+def _unpack(answer: object) -> tuple[object, Account | None]:
+    if not isinstance(answer, Decision):
+        return answer, None
+    if answer.reasoning is None and answer.inputs is None and answer.conclusion is None:
+        return answer.action, None
+    numbers = {well_formed(str(name)): float(x) for name, x in (answer.inputs or {}).items()}
+    return answer.action, Account(
+        reasoning=answer.reasoning and well_formed(answer.reasoning),
+        inputs={name: x if math.isfinite(x) else None for name, x in numbers.items()},
+        conclusion=answer.conclusion and well_formed(answer.conclusion),
+    )
+
+
+@contextmanager
+def _blaming(player: Player, when: str) -> Iterator[None]:
+    try:
+        yield
+    except (ContextExceeded, RunFailed):
+        raise
+    except (Exception, SystemExit) as error:
+        trace = users_traceback(error)
+        raise RunFailed(f"The policy {player.name} raised {when}:\n{trace}") from error

@@ -1,0 +1,95 @@
+"""Playing many trials at once, so that the models always have work."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from sayso.fidelity.records import Played
+from sayso.runner.episodes import Player, play_episode
+from sayso.runner.pool import ModelPool
+from sayso.sims.game import Game
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where a trial plays its episodes."""
+
+    seed: int
+    pool: ModelPool
+    room: asyncio.Semaphore
+    on_episode: Callable[[], None]
+
+    async def play(
+        self, trial: str, episode: str, game: Game, players: Mapping[str, Player]
+    ) -> Played:
+        async with self.room:
+            played = await play_episode(
+                game, players, trial=trial, episode=episode, seed=self.seed, pool=self.pool
+            )
+        self.on_episode()
+        return played
+
+
+class Plan(Protocol):
+    """An experiment with its files loaded and checked, ready to be played."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All that decides what a trial's steps are, but for the seed and the models."""
+
+    @property
+    def models(self) -> Sequence[str]:
+        """The names of those that it may call."""
+
+    @property
+    def trials(self) -> int: ...
+
+    @property
+    def episodes_per_trial(self) -> int: ...
+
+    @property
+    def notices(self) -> Sequence[str]:
+        """What the user should know before it starts."""
+
+    async def play(self, number: int, stage: Stage) -> Sequence[Played]:
+        """One trial. Its randomness comes from the stage's seed and its number alone."""
+
+
+async def play_trials(
+    play: Callable[[int, Stage], Awaitable[Sequence[Played]]],
+    numbers: Iterable[int],
+    *,
+    seed: int,
+    pool: ModelPool,
+    concurrency: int,
+    on_episode: Callable[[], None],
+    on_trial: Callable[[int, Sequence[Played]], None],
+) -> None:
+    """At most `concurrency` episodes are in play. The first failure stops them all."""
+    stage, waiting = Stage(seed, pool, asyncio.Semaphore(concurrency), on_episode), iter(numbers)
+
+    async def take_trials() -> None:
+        for number in waiting:
+            on_trial(number, await play(number, stage))
+
+    try:
+        # As many trials as episodes, since each may be down to its last one. Room is given in
+        # the order of asking, so the early trials still finish first.
+        await together(take_trials() for _ in range(concurrency))
+    finally:
+        await pool.close()
+
+
+async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but a failure cancels the other jobs and waits for them to end."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        raise

@@ -1,0 +1,1 @@
+"""A run's one file. It knows no game."""

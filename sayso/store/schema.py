@@ -1,0 +1,94 @@
+"""The format of run.sqlite. A change to a table or a stored record needs a new version."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from sayso.agents.models.base import ModelVersion, Reply
+from sayso.core.errors import BadInput, RunFailed
+from sayso.fidelity.records import Episode, Step
+
+FILE_NAME = "run.sqlite"
+FORMAT_VERSION = 1
+APPLICATION_ID = int.from_bytes(b"says")
+
+TABLES = f"""
+BEGIN;
+CREATE TABLE header (json TEXT NOT NULL);
+CREATE TABLE trials (finished INTEGER PRIMARY KEY, number INTEGER NOT NULL UNIQUE);
+CREATE TABLE episodes (trial INT, place INT, json TEXT NOT NULL, PRIMARY KEY (trial, place));
+CREATE TABLE steps (trial INT, place INT, json TEXT NOT NULL, PRIMARY KEY (trial, place));
+CREATE TABLE journal (key TEXT PRIMARY KEY, model TEXT NOT NULL, json TEXT NOT NULL);
+CREATE TABLE scorings (
+    number INTEGER PRIMARY KEY, created TEXT NOT NULL, version TEXT NOT NULL, config TEXT NOT NULL,
+    trials INTEGER NOT NULL, scores BLOB NOT NULL, metrics BLOB NOT NULL
+);
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """What the run is."""
+
+    name: str
+    config: dict[str, Any]
+    """With every default and override filled in."""
+    identity: dict[str, Any]
+    """What may not change when the run is resumed."""
+    trials: int
+    """How many are planned."""
+    versions: list[str]
+    """Of sayso: each one that played a part of the run."""
+    models: dict[str, list[ModelVersion]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    created: str
+    version: str
+    config: dict[str, Any]
+    trials: int
+    """It covers this many trials, in the order in which they finished."""
+    scores: pd.DataFrame
+    """A row a step, in the order of the steps."""
+    metrics: pd.DataFrame
+
+
+HEADER, STEP, EPISODE = TypeAdapter(Header), TypeAdapter(Step), TypeAdapter(Episode)
+REPLY = TypeAdapter(Reply)
+
+
+def is_blank(db: sqlite3.Connection, path: Path) -> bool:
+    """Whether nothing was ever written. A file that this version cannot read is refused."""
+    ((tables,),) = db.execute("SELECT count(*) FROM sqlite_master")
+    ((application,),), ((version,),) = (
+        db.execute(f"PRAGMA {name}").fetchall() for name in ("application_id", "user_version")
+    )
+    if tables and application != APPLICATION_ID:
+        raise BadInput(f"{path} is a database of another program, not a sayso run.")
+    if version > FORMAT_VERSION:
+        raise BadInput(
+            f"{path} was stored by a newer sayso, in format {version}. "
+            f"This one reads formats up to {FORMAT_VERSION}: upgrade it."
+        )
+    return not tables
+
+
+@contextmanager
+def plain_errors(path: Path) -> Iterator[None]:
+    """SQLite's errors as ours."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise RunFailed(f"{path}: {error}.") from error
+    except sqlite3.DatabaseError as error:
+        raise BadInput(f"{path} is damaged, or is not a sayso run: {error}.") from error
