@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 from sayso.agents.policy import Policy
 from sayso.core.errors import BadInput, suggest
@@ -33,7 +33,7 @@ def load_policy(spec: str, folder: Path) -> type[Policy]:
     if not inspect.isclass(found := getattr(module, name, None)):
         classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
         raise BadInput(f"{where} has no policy class {name!r}. {suggest(name, classes)}")
-    return found
+    return cast(type[Policy], found)
 
 
 def check_signature(policy: type, options: Mapping[str, Any]) -> None:

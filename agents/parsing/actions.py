@@ -10,6 +10,7 @@ _AMOUNT = re.compile(
     r"(-?(?:\d{1,3}(?:,\d{3})++|\d++)(?:\.\d++)?(?:e\+?\d++)?)",
     re.I,
 )
+_BETWEEN_KEYS = re.compile(r""",\s*+(?=["']\w[\w -]{0,30}["']\s*+:)""")
 _ONLY_A_LIST = re.compile(r"[\s,;|`*-]*+(?:or[\s`*-]*+)?", re.I)
 
 
@@ -34,6 +35,19 @@ def read_action(text: str) -> dict[str, str | None] | None:
 def without_actions(text: str) -> str:
     """The text with a line break in place of each JSON action."""
     return _OBJECT.sub(lambda found: "\n" if _ACTION.search(found[0]) else found[0], text)
+
+
+def without_action_keys(text: str) -> str:
+    """The text without each JSON action's `action` key. Its other keys get a line each."""
+
+    def other_keys(found: re.Match[str]) -> str:
+        if not _ACTION.search(found[0]):
+            return found[0]
+        members = _BETWEEN_KEYS.split(found[0][1:-1])
+        kept = [member for member in members if not _ACTION.search(f" {member}")]
+        return "\n".join(["", *kept, ""])
+
+    return _OBJECT.sub(other_keys, text)
 
 
 def _action_objects(text: str) -> list[re.Match[str]]:

@@ -8,6 +8,13 @@ from sayso.sims.rule import Context, Rule
 
 _LONGEST = 400
 _LEAD_IN = re.compile(r"(?:\W|\b(?:i|we|will|ll|would|should|choose|decide|to|go|am)\b)*+")
+# A heading such as "Decision:" is often followed by prose that only weighs an action.
+_CHOOSING = re.compile(
+    r"(?:\b(?:i|i['’]ll|i will|i['’]m|i am|so|therefore|is to)|[,→]|is an?(?: clear| easy)?) $"
+)
+_DISCUSSING = re.compile(
+    r"(?: (?!because|since|as\b)[\w-]+){0,8}? (?:is|would|could|seems|has|gives|costs|needs|risks)\b"
+)
 _NEGATION = re.compile(r"(?:\b(?:not|no|never|cannot|than|instead of|avoid)|n['’]t)(?: \w+)? $")
 _ALTERNATIVE = re.compile(r"[/|]|\b(?:or|then|if|unless|else|otherwise|actually|wait|no)\b|^\W*$")
 
@@ -18,7 +25,13 @@ def read_tag(value: str, vocabulary: Vocabulary, context: Context) -> str | None
     lead_in = _LEAD_IN.match(text)
     first = _words(vocabulary).match(text, lead_in.end() if lead_in else 0)
     if not first:
-        return _only_action(text, vocabulary, context)
+        chosen_late = any(
+            _CHOOSING.search(text, 0, found.start()) and not _DISCUSSING.match(text, found.end())
+            for found in _mentions(text, vocabulary)
+        )
+        return _only_action(text, vocabulary, context) if chosen_late else None
+    if _DISCUSSING.match(text, first.end()):
+        return None
     chosen = _meaning(first, vocabulary, context)
     for later in _mentions(text, vocabulary, start=first.end()):
         between = text[first.end() : later.start()]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sayso.agents.parsing.actions import without_actions
+from sayso.agents.parsing.actions import without_action_keys, without_actions
 from sayso.agents.parsing.conclusions import last_action_word, read_branch, read_tag
 from sayso.agents.parsing.fields import find_fields, plain
 from sayso.agents.parsing.numbers import read_number
@@ -30,8 +30,8 @@ class Statement:
 
 def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
     """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
-    text = plain(_without_json(text))
-    values = {found.label: found.value for found in find_fields(text, _labels(rule))}
+    fields = find_fields(plain(without_action_keys(text)), _labels(rule))
+    values = {found.label: found.value for found in fields}
     numbers = {
         stated.name: number
         for stated in rule.inputs
@@ -42,7 +42,7 @@ def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) 
         ranges=tuple(name for name, number in numbers.items() if number.is_range),
         branch=read_branch(values.get("RULE", ""), rule, vocabulary, context),
         conclusion=read_tag(values.get("DECISION", ""), vocabulary, context),
-        phrase=last_action_word(_without_tags(text, rule), vocabulary, context),
+        phrase=last_action_word(prose_of(text, rule), vocabulary, context),
     )
 
 
@@ -68,14 +68,7 @@ def read_account(
 
 def prose_of(text: str, rule: Rule) -> str:
     """The text without its JSON action, its DECISION tags and its markup."""
-    return _without_tags(plain(_without_json(text)), rule)
-
-
-def _without_json(text: str) -> str:
-    return _EMPTY_FENCE.sub("", without_actions(text))
-
-
-def _without_tags(text: str, rule: Rule) -> str:
+    text = plain(_EMPTY_FENCE.sub("", without_actions(text)))
     kept, start = [], 0
     for found in find_fields(text, _labels(rule)):
         if found.label == "DECISION":

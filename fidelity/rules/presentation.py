@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from sayso.agents.strategies import STRATEGIES
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.report import TITLES, Figure, Line, figure, p_text, value_text
 from sayso.fidelity.rules.causes import BORDERLINE, MISAPPLICATION, causes_of, miscalculation
@@ -171,6 +172,26 @@ def rule_warnings(found: Findings, rule: Rule) -> Iterator[str]:
                     f"{who(metric)} hardly varies: {metric.k} of its {metric.n} actions are "
                     f"{action}. Its agreement rates say little; look at kappa."
                 )
+    yield from _prompt_warnings(found)
+
+
+def _prompt_warnings(found: Findings) -> Iterator[str]:
+    if unaware := [
+        who(metric)
+        for metric in found.named(LINKS[0])
+        if metric.n
+        and metric.group["model"]
+        and not STRATEGIES[f"{metric.group['strategy']}"].gives_rule
+    ]:
+        yield (
+            f"The prompt of {_list(unaware)} does not give the rule. Its reasoning→conclusion and "
+            "causes measure agreement with a rule that it never saw."
+        )
+    for metric in found.named("adherence_unscorable"):
+        unreadable = metric.group["reason"] == "unreadable action"
+        if metric.group["model"] and unreadable and (metric.value or 0) > 0.5:
+            yield "A model mostly ignores the reply format. `guided = true` holds it to the format."
+            return
 
 
 def _never_asked(found: Findings, metric: Metric) -> bool:

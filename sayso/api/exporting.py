@@ -52,9 +52,9 @@ def _write_csv(tables: Tables, file: Path) -> None:
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:
     """An apostrophe goes before text that a spreadsheet would run as a formula."""
-    texts = table.select_dtypes("str")
+    texts = [name for name in table.columns if table[name].dtype == "str"]
     opening = r"^(\s*[=+\-@]|[\t\r])"
-    return table.assign(**{n: texts[n].str.replace(opening, r"'\1", regex=True) for n in texts})
+    return table.assign(**{n: table[n].str.replace(opening, r"'\1", regex=True) for n in texts})
 
 
 def _write_jsonl(tables: Tables, file: Path) -> None:

@@ -58,7 +58,7 @@ def run(
     )
     header = _header(document.name, experiment, plan)
     with writing(folder) as writer:
-        writer.begin(header)
+        writer.admit(header)
         for notice in plan.notices:
             console.print(printable(notice))
         try:
@@ -117,6 +117,7 @@ def _play(
 ) -> None:
     config, finished = experiment.config, writer.finished_trials()
     if len(finished) == plan.trials:
+        writer.begin(header)
         return
     models = {alias: config.models[alias] for alias in plan.models}
     for name in dict.fromkeys(settings.name for settings in models.values()):

@@ -15,13 +15,14 @@ SECONDS_BETWEEN_LINES = 30
 def showing_progress(console: Console, done: int, total: int) -> Iterator[Callable[[], None]]:
     """Gives the function to call after each episode."""
     live = (console.is_terminal or console.is_jupyter) and not console.quiet
-    at_start, started = done, time.monotonic()
-    last_line = started
+    first, last_line = done + 1, time.monotonic()
+    first_ended = last_line
 
     def status() -> str:
-        if done == at_start:
+        if done <= first:
             return f"{done}/{total} episodes"
-        left = (time.monotonic() - started) * (total - done) / (done - at_start)
+        # Timed from the first end: until then many episodes advance and none counts.
+        left = (time.monotonic() - first_ended) * (total - done) / (done - first)
         return f"{done}/{total} episodes, about {timedelta(seconds=round(left))} left"
 
     columns = BarColumn(), TextColumn("{task.description}")
@@ -29,8 +30,10 @@ def showing_progress(console: Console, done: int, total: int) -> Iterator[Callab
     task = bar.add_task(status(), completed=done, total=total)
 
     def advance() -> None:
-        nonlocal done, last_line
+        nonlocal done, first_ended, last_line
         done += 1
+        if done == first:
+            first_ended = time.monotonic()
         if live:
             bar.update(task, completed=done, description=status())
         elif time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:

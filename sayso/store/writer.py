@@ -33,8 +33,8 @@ class RunWriter:
     def holds_nothing(self) -> bool:
         return not any(self._read(f"SELECT 1 FROM {t} LIMIT 1") for t in ("trials", "journal"))
 
-    def begin(self, header: Header) -> None:
-        """Start this run, or go on with it. A different run is refused."""
+    def admit(self, header: Header) -> Header:
+        """The header with which this run would start or go on. A different run is refused."""
         if not self.holds_nothing():
             ((stored,),) = self._read("SELECT json FROM header")
             header = resumed(HEADER.validate_json(stored), header, self._file.parent)
@@ -43,6 +43,10 @@ class RunWriter:
                 f"{self._file.parent} already holds {needed} trials, and the config asks for "
                 f"{header.trials}. A run can grow, not shrink: choose another folder with --out."
             )
+        return header
+
+    def begin(self, header: Header) -> None:
+        header = self.admit(header)
         with self._transaction():
             self._db.execute("DELETE FROM header")
             self._db.execute("INSERT INTO header VALUES (?)", [HEADER.dump_json(header).decode()])

@@ -56,6 +56,7 @@ class Hand:
         self.events: list[Event] = []
         self.street = 0
         self.actor: int | None = None
+        self._high = self._largest_raise = 0
 
         antes = list(map(min, stakes.antes, stakes.stacks))
         if not stakes.dead_antes:

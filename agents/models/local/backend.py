@@ -14,6 +14,7 @@ from sayso.agents.models.base import ContextExceeded, Reply, Request
 from sayso.agents.models.local import slots
 from sayso.agents.models.local.generation import Generation
 from sayso.agents.models.local.loading import load
+from sayso.agents.models.local.packing import pack_linear_layers
 from sayso.agents.models.local.padded import PaddedDecoder
 from sayso.agents.models.settings import ModelSettings
 from sayso.agents.parsing.thinking import CLOSE, OPEN, split_thinking
@@ -24,6 +25,8 @@ class LocalBackend:
     def __init__(self, settings: ModelSettings) -> None:
         self._loaded = load(settings)
         self.version = self._loaded.version
+        if slots.fits(self._loaded.model):
+            pack_linear_layers(self._loaded.model)
         self._size = settings.concurrency
         self._waiting: queue.SimpleQueue[Generation] = queue.SimpleQueue()
         self._arrived, self._closing = threading.Event(), threading.Event()

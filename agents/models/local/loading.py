@@ -1,10 +1,15 @@
 """Loading a chat model and its tokenizer onto a device."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import transformers
+from transformers.utils import logging
+from transformers.utils.hub import cached_file
 
 from sayso.agents.models.base import ModelVersion
 from sayso.agents.models.settings import ModelSettings
@@ -29,12 +34,11 @@ def load(settings: ModelSettings) -> Loaded:
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings.name, **source)
         if not tokenizer.chat_template:
             raise BadInput("it has no chat template. Use an instruction-tuned model.")
-        model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-            settings.name, dtype=dtype, **source
-        )
-        config_file = transformers.utils.cached_file(
-            settings.name, "config.json", revision=settings.revision
-        )
+        with _bars_in_a_terminal_only():
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(
+                settings.name, dtype=dtype, **source
+            )
+        config_file = cached_file(settings.name, "config.json", revision=settings.revision)
     except (OSError, ValueError) as error:
         raise BadInput(f"cannot load {settings.name!r}: {error}") from None
     model.to(device).eval()
@@ -54,6 +58,19 @@ def load(settings: ModelSettings) -> Loaded:
     context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     stop_tokens = frozenset(t for t in (*stops, tokenizer.eos_token_id) if t is not None)
     return Loaded(model, tokenizer, version, context, stop_tokens)
+
+
+@contextmanager
+def _bars_in_a_terminal_only() -> Iterator[None]:
+    bars: Any = logging
+    hide = bars.is_progress_bar_enabled() and not sys.stderr.isatty()
+    if hide:
+        bars.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if hide:
+            bars.enable_progress_bar()
 
 
 def _device(wanted: str) -> torch.device:

@@ -102,17 +102,7 @@ class Poker:
             yield from published_figure(found)
 
     def warnings(self, metrics: Sequence[Metric]) -> Iterator[str]:
-        yield from rule_warnings(Findings(metrics), self._rule)
-        forms = {s.kind: s.form for arm in self.config.poker.line_ups.values() for s in arm.seats}
-        linked = Findings(metrics).named("reasoning_to_conclusion")
-        if unaware := [
-            who(metric)
-            for metric in linked
-            if metric.n and (form := forms[str(metric.group["strategy"])]) and not form.gives_rule
-        ]:
-            yield (
-                f"The prompt of {', '.join(unaware)} does not give the rule. Its "
-                "reasoning→conclusion and causes measure agreement with a rule that it never saw."
-            )
+        found = Findings(metrics)
+        yield from rule_warnings(found, self._rule)
         if self.config.poker.show_equity:
             yield "The agents were shown their true equity, so stating it takes no estimate."
