@@ -1,0 +1,153 @@
+"""The tuned path against plain `generate`: on tiny random models, and on a real one."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+import pytest
+import torch
+import transformers
+
+import sayso
+from sayso.agents.models.backends import open_backend, open_backends
+from sayso.agents.models.base import ContextExceeded, Message, Request
+from sayso.agents.models.local import slots
+from sayso.agents.models.settings import ModelSettings
+from tests.fakes import CALLER, VERBOSE, play
+
+pytestmark = pytest.mark.model
+
+SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTIONS = ["Name a colour.", "Name a colour that is dark.", "Count to nine.", "Hi", "Why? " * 70]
+QUESTIONS += [QUESTIONS[0], "Name a town, and say what it is known for."]
+
+
+def settings(name, **more):
+    return ModelSettings(provider="transformers", name=str(name), **more)
+
+
+def requests(temperature=0.0, **more):
+    return [
+        Request((Message("user", text),), seed, temperature, 1.0, max_tokens=6 + 3 * seed, **more)
+        for seed, text in enumerate(QUESTIONS)
+    ]
+
+
+def ask(name, asked, **more):
+    async def all_at_once():
+        backend = open_backend(settings(name, **more))
+        try:
+            return await asyncio.gather(*map(backend.generate, asked))
+        finally:
+            await backend.close()
+
+    return asyncio.run(all_at_once())
+
+
+def by_generate(name, asked):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+    for request in asked:
+        chat = [{"role": "user", "content": request.messages[0].content}]
+        prompt = tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, return_tensors="pt"
+        )
+        tokens = model.generate(**prompt, do_sample=False, max_new_tokens=request.max_tokens)
+        reply = tokens[0, prompt["input_ids"].shape[1] :].tolist()
+        yield tokenizer.decode([token for token in reply if token != tokenizer.eos_token_id])
+
+
+def tiny_model(folder, family, template_end="", **more):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALLEST)
+    if template_end:
+        tokenizer.chat_template += template_end
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+    if family != "gpt2":
+        sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
+    config = transformers.AutoConfig.for_model(
+        family,
+        vocab_size=len(tokenizer),
+        bos_token_id=None,
+        eos_token_id=tokenizer.eos_token_id,
+        initializer_range=0.5,  # large weights, so that a wrong position or key changes the reply
+        **{"max_position_embeddings": 512, **sizes, **more},
+    )
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("family", "more", "slotted"),
+    [
+        *[(family, {"sliding_window": None}, True) for family in sorted(slots.FAMILIES)],
+        ("mistral", {"sliding_window": 16}, False),
+        ("gpt2", {}, False),
+    ],
+)
+def test_greedy_replies_equal_generate(tmp_path, family, more, slotted):
+    assert slots.fits(tiny_model(tmp_path, family, **more)) is slotted
+    replies = ask(tmp_path, requests(), concurrency=3)
+    assert [reply.raw for reply in replies] == list(by_generate(tmp_path, requests()))
+
+
+def test_greedy_replies_of_a_real_model_equal_generate():
+    replies = ask(SMALLEST, requests(), concurrency=4)
+    assert [reply.raw for reply in replies] == list(by_generate(SMALLEST, requests()))
+    assert {reply.stop for reply in replies} == {"end", "length"}
+
+
+def test_a_sample_depends_on_its_seed_and_not_on_its_batch():
+    asked = requests(temperature=1.0)
+    together = ask(SMALLEST, asked)
+    assert together == ask(SMALLEST, asked[::-1], concurrency=1)[::-1]
+    assert together != ask(SMALLEST, [replace(request, seed=99) for request in asked])
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_guided_replies_match_the_pattern(tmp_path, family):
+    tiny_model(tmp_path, family)
+    for reply in ask(tmp_path, requests(1.0, pattern="(yes|no)[0-9]")):
+        assert re.fullmatch("(yes|no)[0-9]", reply.text)
+        assert (reply.guided, reply.stop) == (True, "end")
+
+
+def test_thinking_that_the_template_opened_is_private_and_free_of_the_grammar(tmp_path):
+    tiny_model(tmp_path, "llama", template_end="<think>\n")
+    (reply,) = ask(tmp_path, requests(pattern="yes")[:1])
+    assert (reply.text, reply.stop) == ("", "length")
+    assert reply.reasoning == reply.raw.strip() != "yes"
+
+
+def test_a_prompt_longer_than_the_context_is_refused(tmp_path):
+    tiny_model(tmp_path, "llama", max_position_embeddings=64)
+    with pytest.raises(ContextExceeded, match="holds 64"):
+        ask(tmp_path, requests())
+
+
+def test_names_for_one_model_share_its_weights(tmp_path):
+    tiny_model(tmp_path, "llama")
+    opened = open_backends({"a": settings(tmp_path), "b": settings(tmp_path, temperature=0)})
+    assert opened["a"] is opened["b"]
+
+
+def test_a_real_model_plays_and_both_links_are_scored(folder):
+    model = {"provider": "transformers", "name": SMALLEST, "guided": True}
+    steps = play([VERBOSE, CALLER], hands=4, stacks=20, top={"models": {"m": model}}).steps
+    asked = steps[steps.model == SMALLEST]
+    assert len(asked) >= 4
+    assert asked.guided.all()
+    assert asked.reasoning_to_conclusion.isin(["consistent", "inconsistent"]).all()
+    assert asked.conclusion_to_action.isin(["consistent", "inconsistent"]).any()
+
+
+def test_a_model_that_cannot_be_loaded_leaves_no_folder(folder):
+    (folder / "empty").mkdir()
+    with pytest.raises(sayso.BadInput, match=r"models\.m: cannot load"):
+        play(
+            [VERBOSE, CALLER],
+            top={"models": {"m": {"provider": "transformers", "name": "./empty"}}},
+        )
+    assert not (folder / "run").exists()
