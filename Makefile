@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-poker bench-served bench-local
 
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
@@ -17,9 +17,21 @@ lint: .venv/.tools
 	$(BIN)/mypy --strict -p sayso
 	$(BIN)/lint-imports
 
-bench: .venv/.tools
+bench: bench-poker bench-served bench-local
+
+bench-poker: .venv/.tools
 	$(INSTALL) eval7
-	$(BIN)/python benchmarks/poker_speed.py
+	$(BIN)/python -m benchmarks.poker_speed
+
+bench-served: .venv/.tools .venv-bench/bin/inspect
+	$(BIN)/python -m benchmarks.served_speed
+
+bench-local: .venv/.tools
+	$(BIN)/python -m benchmarks.local_speed
+
+.venv-bench/bin/inspect:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet inspect-ai openai
 
 .venv/.product: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sayso needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

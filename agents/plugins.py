@@ -6,11 +6,12 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
+from sayso.agents.models.base import CAPABILITIES, Capability
 from sayso.agents.policy import Policy
 from sayso.core.errors import BadInput, suggest
 from sayso.core.text import typed_path
@@ -48,6 +49,20 @@ def check_signature(policy: type, options: Mapping[str, Any]) -> None:
         hint = f" {suggest(unknown[0], signature.parameters)}" if unknown else ""
         problem = f"takes no option {unknown[0]!r}" if unknown else f"cannot be made: {error}"
         raise BadInput(f"{policy.__name__} {problem}.{hint}") from None
+
+
+def needs_of(policy: type, models: Collection[str]) -> dict[str, list[Capability]]:
+    """A policy may call any model. Its `needs`, if any, say what some must be able to do."""
+    declared = getattr(policy, "needs", {})
+    if not isinstance(declared, Mapping) or any(isinstance(x, str) for x in declared.values()):
+        raise BadInput(f'{policy.__name__}.needs should be like {{"model": ["prefill"]}}.')
+    for alias, needs in declared.items():
+        if alias not in models:
+            raise BadInput(f"{policy.__name__} needs a table [models.{alias}].")
+        for need in needs:
+            if need not in CAPABILITIES:
+                raise BadInput(f"{policy.__name__} needs {need!r}. {suggest(need, CAPABILITIES)}")
+    return {alias: list(declared.get(alias, ())) for alias in models}
 
 
 def source_of(policy: type) -> str:

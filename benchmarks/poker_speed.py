@@ -1,6 +1,6 @@
 """Equity, the engine and start-up, each beside its peer in the same run, on one core.
 
-Run it with `make bench`. It exits with 1 if a target is missed.
+Run it with `make bench-poker`. It exits with 1 if a target is missed.
 """
 
 import os
@@ -17,6 +17,7 @@ import eval7
 import treys
 from pokerkit import Automation, NoLimitTexasHoldem
 
+from benchmarks.targets import verdict
 from sayso.sims.poker import equity
 from sayso.sims.poker.hand import Hand
 from sayso.sims.poker.table import Table
@@ -99,11 +100,6 @@ def seconds_a_call(*jobs: Callable[[], object]) -> list[float]:
                 calls += 1
             times.append(spent / calls)
     return [statistics.median(times) for times in rounds]
-
-
-def verdict(name: str, detail: str, met: bool) -> bool:
-    print(f"{'ok    ' if met else 'MISSED'} {name:<18} {detail}")
-    return met
 
 
 def faster(name: str, ours: float, theirs: float, target: int) -> bool:

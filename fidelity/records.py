@@ -15,6 +15,7 @@ class Call:
     model: str
     messages: tuple[Message, ...]
     reply: Reply
+    prefill: str = ""
 
 
 @dataclass(frozen=True, slots=True)

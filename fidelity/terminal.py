@@ -57,7 +57,9 @@ def _passages(step: Step) -> Iterator[tuple[str, str]]:
     if not step.form:
         yield "state", step.seen
     for call in step.calls:
-        yield "prompt", prompt_text(call.messages)
+        yield "prompt", prompt_text(call)
+        if (private := call.reply.reasoning) and private not in call.reply.raw:
+            yield f"private reasoning ({call.reply.reasoning_kind})", private
         yield f"reply of {printable(call.model)}{', guided' * call.reply.guided}", call.reply.raw
     if step.account and step.account.reasoning:
         yield "reasoning", step.account.reasoning

@@ -1,8 +1,10 @@
 """The commands. Each imports what it needs when it is called, so that `--help` is quick."""
 
 import shlex
+import signal
 import sys
 from pathlib import Path
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -36,12 +38,21 @@ def run(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in poker.hands=40."),
     ] = None,
+    dry: Annotated[
+        bool, typer.Option("--dry-run", help="Show the first prompts and estimate the calls.")
+    ] = False,
 ) -> None:
     """Play, score and report. The same command again resumes."""
     from sayso.api import running
+    from sayso.api.dry_run import dry_run
+    from sayso.api.preparing import prepare
     from sayso.experiments.documents import parse_assignment
 
     overrides = dict(map(parse_assignment, assignments or []))
+    if dry:
+        print(printable("\n".join(dry_run(prepare(config, model, overrides)))))
+        return
+    signal.signal(signal.SIGTERM, _as_interrupt)
     try:
         finished = running.run(config, out, model=model, overrides=overrides)
     except KeyboardInterrupt:
@@ -139,6 +150,12 @@ def _report(folder: Path, *, details: bool) -> None:
         near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
         place = printable(shlex.quote(str(near)))
         print(f"\nEvery figure: sayso report {place}\nInconsistent steps: sayso show {place}")
+
+
+def _as_interrupt(number: int, frame: FrameType | None) -> None:
+    """A scheduler's SIGTERM ends a run as gently as Ctrl-C does."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
 
 
 def _tell(message: str) -> None:

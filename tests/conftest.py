@@ -2,7 +2,10 @@ import pytest
 from hypothesis import settings
 
 from sayso.agents.models import backends
+from sayso.agents.models.providers import PROVIDERS
+from sayso.runner import limits
 from tests.fakes import FakeBackend
+from tests.mock_server import MockServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,3 +24,23 @@ def folder(tmp_path, monkeypatch):
     """An empty working folder."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def server():
+    with MockServer() as mock:
+        yield mock
+
+
+@pytest.fixture(autouse=True)
+def _no_real_provider(monkeypatch):
+    """No test may reach a provider, or use a key of the person who runs it."""
+    for variable in [row.key_variable for row in PROVIDERS.values() if row.key_variable]:
+        monkeypatch.delenv(variable, raising=False)
+    for variable in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(limits, "FIRST_WAIT", 0.001)

@@ -42,7 +42,7 @@ class FakeBackend:
         if isinstance(answer := self.answer(request), Reply):
             return answer
         reasoning, text = split_thinking(answer)
-        return Reply(answer, text, reasoning)
+        return Reply(answer, text, reasoning, "raw" if reasoning else None)
 
     async def close(self):
         pass
@@ -72,3 +72,9 @@ def metric(run, name, **group):
         rows = rows[rows[column] == value]
     assert len(rows) == 1, rows
     return rows.iloc[0]
+
+
+def served(server, provider="openai", budget=None, **settings):
+    """The top of a config whose model is on this server."""
+    model = {"provider": provider, "name": "mock", "base_url": server.url, **settings}
+    return {"models": {"m": model}, "budget": budget or {}}

@@ -8,22 +8,28 @@ from sayso.core.errors import BadInput
 
 
 def open_backends(models: Mapping[str, ModelSettings]) -> dict[str, Backend]:
-    """A backend for each name. Names that differ only in sampling share one set of weights."""
-    opened: dict[tuple[str | None, ...], Backend] = {}
+    """A backend for each name. Names for one local model share its weights and its batches."""
+    opened: dict[object, Backend] = {}
     backends = {}
-    for alias, settings in models.items():
+    # Servers first: a missing key should not wait for weights to load.
+    for alias, settings in sorted(models.items(), key=lambda pair: not pair[1].row.is_served):
         weights = settings.name, settings.revision, settings.device, settings.dtype
-        if weights not in opened:
+        shared = alias if settings.row.is_served else weights
+        if shared not in opened:
             try:
-                opened[weights] = open_backend(settings)
+                opened[shared] = open_backend(settings)
             except BadInput as error:
                 raise BadInput(f"models.{alias}: {error}") from None
-        backends[alias] = opened[weights]
-    return backends
+        backends[alias] = opened[shared]
+    return {alias: backends[alias] for alias in models}
 
 
 def open_backend(settings: ModelSettings) -> Backend:
-    # Imported here, so that a scripted run never pays for torch.
+    # Imported here, so that a run pays for neither torch nor an SDK unless it uses them.
+    if settings.row.is_served:
+        from sayso.agents.models.served.backend import ServedBackend
+
+        return ServedBackend(settings)
     from sayso.agents.models.local.backend import LocalBackend
 
     return LocalBackend(settings)

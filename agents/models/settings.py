@@ -1,28 +1,134 @@
 """A config's [models.NAME] table."""
 
-from typing import Annotated, Any
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator, model_validator
 
-from sayso.core.settings import Settings, one_of
+from sayso.agents.models.base import CAPABILITIES, Capability
+from sayso.agents.models.providers import PROVIDERS, Provider
+from sayso.core.settings import Settings, WrongKey, one_of, plain_key
 
-PROVIDERS = ("transformers",)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
+OF_A_LOCAL_MODEL = ("revision", "device", "dtype", "trust_remote_code", "batch_tokens")
+OF_A_SERVER = ("base_url", "api_key_env", "extra_body", "retries", "timeout")
+PRICES = ("input_price", "output_price")
+
+_IDENTITY = {"provider", "name", "temperature", "top_p", "max_tokens", "guided", "extra_body"}
+_SECRET = re.compile("(api_?)?key|authorization|password|secret|(api|access|auth)_?token")
+_NO_KEYS_HERE = (
+    "a config is stored with its run, so it holds no key. Put the key in an environment variable, "
+    "and give that variable's name, in capitals, as `api_key_env`."
+)
 
 
 class ModelSettings(Settings):
     provider: Annotated[str, one_of(PROVIDERS, "provider")]
     name: str = Field(min_length=1)
-    revision: str | None = None
-    temperature: float = Field(0.7, ge=0, le=10)
-    top_p: float = Field(1.0, gt=0, le=1)
+    temperature: Annotated[float, Field(ge=0, le=10)] | Literal["default"] = 0.7
+    top_p: float | None = Field(None, gt=0, le=1)
     max_tokens: int = Field(1024, ge=1, le=1_000_000)
     guided: bool = False
-    concurrency: int = Field(16, ge=1, le=4096)
+    concurrency: int = Field(16, ge=1, le=1000)
     """The most requests in flight; for a local model, the size of a batch."""
+    requests_per_minute: float | None = Field(None, gt=0)
+    input_price: float | None = Field(None, ge=0)
+    output_price: float | None = Field(None, ge=0)
+    """For a million tokens, in any one currency."""
+
+    revision: str | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     dtype: Annotated[str, one_of(DTYPES, "dtype")] = "auto"
+    trust_remote_code: bool = False
+    batch_tokens: int = Field(65_536, ge=1)
+    """The most tokens that a batch holds, which bounds its memory."""
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    retries: int = Field(8, ge=0, le=100)
+    timeout: float = Field(600, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            extra = given.get("extra_body")
+            for key in [*given, *(extra if isinstance(extra, Mapping) else ())]:
+                if _SECRET.fullmatch(plain_key(str(key))):
+                    raise WrongKey(key, problem=_NO_KEYS_HERE)
+        return given
+
+    @field_validator("temperature", mode="wrap")
+    @classmethod
+    def _explain_temperature(cls, given: Any, check: Any) -> Any:
+        try:
+            if not isinstance(given, bool):
+                return check(given)
+        except ValueError:
+            pass
+        raise ValueError(f'should be a number from 0 to 10, or "default"; got {given!r:.60}.')
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _be_a_variable(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch("[A-Z_][A-Z0-9_]*", name):
+            raise ValueError(_NO_KEYS_HERE)
+        return name
+
+    @field_validator("base_url")
+    @classmethod
+    def _be_a_plain_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url := url.strip())
+        if "@" in parts.netloc or parts.query:
+            raise ValueError(f"the URL has a password or a query: {_NO_KEYS_HERE}")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("should be a URL such as http://127.0.0.1:8000/v1.")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @model_validator(mode="after")
+    def _fit_the_provider(self) -> Self:
+        for key in OF_A_LOCAL_MODEL if self.row.is_served else OF_A_SERVER:
+            if getattr(self, key) != type(self).model_fields[key].get_default(
+                call_default_factory=True
+            ):
+                raise WrongKey(key, problem=f"the provider {self.provider!r} does not take this.")
+        if self.guided and (lack := self.lacks(["guided"])):
+            raise WrongKey("guided", problem=f"{lack} Set this key to false.")
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both input_price and output_price, or neither.")
+        if taken := {"messages", "model", "stream"}.intersection(self.extra_body):
+            raise WrongKey("extra_body", min(taken), problem="sayso sets this itself.")
+        return self
+
+    @property
+    def row(self) -> Provider:
+        return PROVIDERS[self.provider]
+
+    @property
+    def sent_temperature(self) -> float | None:
+        """None where the backend's own default applies."""
+        return self.temperature if self.temperature != "default" and self.row.sampling else None
+
+    def lacks(self, needs: Iterable[Capability]) -> str | None:
+        """A sentence on the first of these that the provider does not have."""
+        for need in needs:
+            if need not in self.row.capabilities:
+                able = ", ".join(
+                    name for name, row in PROVIDERS.items() if need in row.capabilities
+                )
+                return f"{self.provider!r} has no {CAPABILITIES[need]}; these providers do: {able}."
+        return None
+
+    def cost(self, prompt_tokens: float, reply_tokens: float) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (prompt_tokens * self.input_price + reply_tokens * self.output_price) / 1e6
 
     def identity(self) -> dict[str, Any]:
         """The settings that may not change while a run is resumed."""
-        return self.model_dump(exclude={"concurrency", "device", "revision"})
+        return self.model_dump(include={*_IDENTITY, "dtype"})

@@ -13,7 +13,8 @@ _CHOOSING = re.compile(
     r"(?:\b(?:i|i['’]ll|i will|i['’]m|i am|so|therefore|is to)|[,→]|is an?(?: clear| easy)?) $"
 )
 _DISCUSSING = re.compile(
-    r"(?: (?!because|since|as\b)[\w-]+){0,8}? (?:is|would|could|seems|has|gives|costs|needs|risks)\b"
+    r"(?: (?!because|since|as\b)[\w-]+){0,8}? "
+    r"(?:is|would|could|seems|has|gives|costs|needs|risks)\b"
 )
 _NEGATION = re.compile(r"(?:\b(?:not|no|never|cannot|than|instead of|avoid)|n['’]t)(?: \w+)? $")
 _ALTERNATIVE = re.compile(r"[/|]|\b(?:or|then|if|unless|else|otherwise|actually|wait|no)\b|^\W*$")

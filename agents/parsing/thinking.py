@@ -3,7 +3,7 @@
 OPEN, CLOSE = "<think>", "</think>"
 
 
-def split_thinking(raw: str, *, opened: bool = False) -> tuple[str | None, str]:
+def split_thinking(raw: str, *, opened: bool = False, tag: str = "think") -> tuple[str | None, str]:
     """The reasoning, if any, and the visible text. `opened`: the prompt ended inside the tag.
 
     >>> split_thinking("<think>plan</think>text")
@@ -11,15 +11,16 @@ def split_thinking(raw: str, *, opened: bool = False) -> tuple[str | None, str]:
     >>> split_thinking("<think>perhaps it is 12, but")
     ('perhaps it is 12, but', '')
     """
-    first, *later = raw.split(OPEN)
+    opening, closing = f"<{tag}>", f"</{tag}>"
+    first, *later = raw.split(opening)
     thoughts: list[str] = []
     visible: list[str] = []
-    if opened or CLOSE in first:
+    if opened or closing in first:
         later.insert(0, first)
     else:
         visible.append(first)
     for part in later:
-        thought, closed, text = part.rpartition(CLOSE)
+        thought, closed, text = part.rpartition(closing)
         thoughts.append(thought if closed else part)
         visible.append(text if closed else "")
     return "\n".join(thoughts).strip() or None, "".join(visible).strip()

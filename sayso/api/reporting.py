@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sayso.api.runs import Results
+from sayso.fidelity.columns import rows_of
 from sayso.fidelity.metrics import from_table
 from sayso.fidelity.report import Report
 
@@ -31,12 +32,27 @@ def _facts(results: Results) -> Iterator[str]:
         f"{results.experiment.config.seed}. Played by sayso {', '.join(header.versions)}, scored "
         f"by {scoring.version}."
     )
+    usage = {row["name"]: row for row in rows_of(results.usage())}
     for alias, versions in header.models.items():
-        temperature = results.experiment.config.models[alias].temperature
-        for version in versions:
-            revision = version.revision and f"revision {version.revision[:12]}"
-            about = filter(None, [revision, f"temperature {temperature:g}", version.runtime])
-            yield f"{alias}: {version.name} ({', '.join(about)})"
+        settings = results.experiment.config.models[alias]
+        temperature = settings.extra_body.get("temperature", settings.sent_temperature)
+        others = [name for name in results.stored.served_by(alias) if name != settings.name]
+        about = [
+            versions[0].revision and f"revision {versions[0].revision[:12]}",
+            f"served as {' and '.join(others)}" if others else None,
+            "default temperature" if temperature is None else f"temperature {temperature}",
+            None if settings.row.seed else "unseeded",
+            " and ".join(str(version.runtime) for version in versions if version.runtime),
+        ]
+        yield f"{alias}: {settings.name} ({', '.join(filter(None, about))})"
+        if used := usage.get(alias):
+            yield (
+                f"  {used['calls']:,} calls, {used['prompt_tokens']:,} prompt tokens, "
+                f"{used['reply_tokens']:,} reply tokens"
+                + (f", cost {used['cost']:,.4f}" if used["cost"] is not None else "")
+                + f" (estimated for {used['estimated_calls']:,} calls)"
+                * bool(used["estimated_calls"])
+            )
 
 
 def _about_the_run(results: Results) -> Iterator[str]:
@@ -55,9 +71,23 @@ def _about_the_run(results: Results) -> Iterator[str]:
 
 def _about_models(results: Results) -> Iterator[str]:
     scores, header = results.scoring.scores, results.stored.header
-    if guided := sorted(scores["model"][scores["guided"].fillna(False)].unique()):
+
+    def models_with(column: str, value: object) -> str:
+        counts = scores["model"][scores[column].isin([value])].value_counts().sort_index()
+        return ", ".join(f"{model} ({count:,} steps)" for model, count in counts.items())
+
+    if names := models_with("stop", "refusal"):
+        yield f"The provider refused to answer for {names}. Those steps are unscorable."
+    if names := models_with("stop", "length"):
+        yield f"Replies of {names} were cut off, and are unscorable. `max_tokens` is the limit."
+    if names := models_with("reasoning_kind", "summary"):
+        yield f"The reasoning of {names} is the provider's summary, not the reasoning itself."
+    for alias in header.models:
+        if len(served := results.stored.served_by(alias)) > 1:
+            yield f"models.{alias} was answered by more than one model: {', '.join(served)}."
+    if guided := models_with("guided", True):
         yield (
-            f"Guided decoding held the replies of {', '.join(guided)} to the format. It ties no "
+            f"Guided decoding held the replies of {guided} to the format. It ties no "
             "field to another, but it changes what is measured: compare with guided runs only."
         )
     sizes = {

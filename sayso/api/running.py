@@ -1,7 +1,6 @@
 """Playing a config into a folder, and scoring a stored run again."""
 
 import copy
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,22 +10,20 @@ from typing import Any
 from rich.console import Console
 
 from sayso.agents.models.backends import open_backends
+from sayso.api.preparing import Location, Prepared, prepare
 from sayso.api.runs import Run
 from sayso.core.errors import BadInput, RunFailed
 from sayso.core.text import printable
-from sayso.experiments.base import Experiment
-from sayso.experiments.documents import assign, look_up, read_document, swap_model
+from sayso.experiments.documents import look_up, read_document
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import VERSION, score_run
 from sayso.runner.blocking import run_to_end
 from sayso.runner.pool import ModelPool
 from sayso.runner.progress import showing_progress
-from sayso.runner.trials import Plan, play_trials
+from sayso.runner.trials import play_trials
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import RunWriter, writing
-
-Location = str | os.PathLike[str]
 
 
 def run(
@@ -43,35 +40,29 @@ def run(
     under runs/. `model`, as "provider:name", takes the place of the config's first model.
     `overrides` maps keys such as "poker.hands" to values.
 
-    Raises `BadInput` before anything is played, or `RunFailed` if the run stops early.
+    Raises `BadInput` for a wrong config, key or model, and `RunFailed` if the run stops early.
     """
-    document = read_document(config)
-    if model is not None:
-        swap_model(document.keys, model)
-    for key, value in (overrides or {}).items():
-        assign(document.keys, key, copy.deepcopy(value))
-    experiment = experiment_for(document.keys, document.source)
-    plan = experiment.prepare(document.folder)
-    folder = Path(out).expanduser() if out is not None else _default_folder(document.name, model)
+    prepared = prepare(config, model, overrides)
+    folder = Path(out).expanduser() if out is not None else _default_folder(prepared.name, model)
     console = Console(
         stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True
     )
-    header = _header(document.name, experiment, plan)
+    header = _header(prepared)
     with writing(folder) as writer:
         writer.admit(header)
-        for notice in plan.notices:
-            console.print(printable(notice))
         try:
-            _play(experiment, plan, header, writer, console)
+            _play(prepared, header, writer, console)
+            stored = StoredRun(folder)
+            latest = stored.scoring()
+            if latest is None or latest.config != header.config:
+                writer.add_scoring(score_run(stored, prepared.experiment))
         except RunFailed as error:
             if not writer.holds_nothing():
-                finished = f"{len(writer.finished_trials())} of {plan.trials} trials"
-                error.add_note(f"{finished} are finished, and kept in {folder} with every reply.")
+                error.add_note(
+                    f"{len(writer.finished_trials())} of {header.trials} trials are finished. They "
+                    f"and the replies received are kept in {folder}; the same command goes on."
+                )
             raise
-        stored = StoredRun(folder)
-        latest = stored.scoring()
-        if latest is None or latest.config != header.config:
-            writer.add_scoring(score_run(stored, experiment))
     return Run(folder)
 
 
@@ -97,33 +88,37 @@ def _default_folder(name: str, model: str | None) -> Path:
     return Path("runs") / "-".join(filter(None, [name, suffix]))
 
 
-def _header(name: str, experiment: Experiment, plan: Plan) -> Header:
-    config = experiment.config
+def _header(prepared: Prepared) -> Header:
+    config = prepared.experiment.config
     return Header(
-        name=name,
+        name=prepared.name,
         config=config.model_dump(mode="json"),
         identity={
             "seed": config.seed,
-            "models": {alias: config.models[alias].identity() for alias in plan.models},
-            experiment.kind: plan.identity,
+            "models": {alias: model.identity() for alias, model in prepared.models.items()},
+            prepared.experiment.kind: prepared.plan.identity,
         },
-        trials=plan.trials,
+        trials=prepared.plan.trials,
         versions=[VERSION],
     )
 
 
-def _play(
-    experiment: Experiment, plan: Plan, header: Header, writer: RunWriter, console: Console
-) -> None:
-    config, finished = experiment.config, writer.finished_trials()
-    if len(finished) == plan.trials:
+def _play(prepared: Prepared, header: Header, writer: RunWriter, console: Console) -> None:
+    def tell(notice: str) -> None:
+        console.print(printable(notice), emoji=False)
+
+    config, plan, models = prepared.experiment.config, prepared.plan, prepared.models
+    for notice in prepared.notices():
+        tell(notice)
+    if len(finished := writer.finished_trials()) == plan.trials:
         writer.begin(header)
         return
-    models = {alias: config.models[alias] for alias in plan.models}
-    for name in dict.fromkeys(settings.name for settings in models.values()):
-        console.print(printable(f"Opening {name}"))
+    for name in dict.fromkeys(m.name for m in models.values() if not m.row.is_served):
+        tell(f"Loading {name}")
     backends = open_backends(models)
     writer.begin(replace(header, models={alias: [b.version] for alias, b in backends.items()}))
+    if paid := sum(model.concurrency for model in models.values() if model.row.is_served):
+        writer.reserve_room(replies=paid)
     # Twice what the models can take, so that a request is ready whenever one has room.
     concurrency = config.concurrency or 2 * sum(m.concurrency for m in models.values()) or 1
     sizes = len(finished) * plan.episodes_per_trial, plan.trials * plan.episodes_per_trial
@@ -133,9 +128,10 @@ def _play(
                 plan.play,
                 (number for number in range(plan.trials) if number not in finished),
                 seed=config.seed,
-                pool=ModelPool(models, backends, writer),
+                pool=ModelPool(models, backends, writer, config.budget, tell),
                 concurrency=concurrency,
                 on_episode=advance,
                 on_trial=writer.add_trial,
+                prefilled=[alias for alias, needs in plan.needs.items() if "prefill" in needs],
             )
         )

@@ -12,9 +12,15 @@ import pandas as pd
 from sayso.experiments.base import Experiment
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import score_run
-from sayso.fidelity.columns import TEXT, table_of, texts
+from sayso.fidelity.columns import TEXT, Columns, table_of, texts
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Scoring
+
+_USAGE: Columns = {
+    **dict.fromkeys(["name", "model"], "str"),
+    **dict.fromkeys(["calls", "prompt_tokens", "reply_tokens", "estimated_calls"], "int64"),
+    "cost": "float64",
+}
 
 
 class Results:
@@ -33,6 +39,19 @@ class Results:
     def experiment(self) -> Experiment:
         return self._experiment(self.scoring.config)
 
+    def usage(self) -> pd.DataFrame:
+        models = self._experiment(self.stored.header.config).config.models
+        rows = (
+            {
+                **used._asdict(),
+                "name": used.model,
+                "model": models[used.model].name,
+                "cost": models[used.model].cost(used.prompt_tokens, used.reply_tokens),
+            }
+            for used in self.stored.usage()
+        )
+        return table_of(rows, _USAGE)
+
     def step_tables(self, rows: int) -> Iterator[pd.DataFrame]:
         """The steps with their texts, in parts of this many rows. There is always one part."""
         steps, scores = self.stored.steps(), self.scoring.scores
@@ -49,7 +68,7 @@ class Results:
 
 
 class Run:
-    """A run as it stood when it was loaded. docs/columns.md describes the two tables."""
+    """A run as it stood when it was loaded. docs/columns.md describes its tables."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._results = Results(path)
@@ -77,6 +96,11 @@ class Run:
     def metrics(self) -> pd.DataFrame:
         """A row a figure: the grouping columns, then metric, k, n, value, low, high."""
         return self._results.scoring.metrics.copy()
+
+    @cached_property
+    def usage(self) -> pd.DataFrame:
+        """A row a model: its calls, tokens and cost, those of unfinished trials included."""
+        return self._results.usage()
 
     def __repr__(self) -> str:
         stored = self._results.stored

@@ -13,6 +13,7 @@ from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step
 from sayso.fidelity.report import Figure
+from sayso.runner.budget import Budget
 from sayso.runner.trials import Plan
 
 Exporter = Callable[[Iterable[Episode]], Iterator[str]]
@@ -25,6 +26,7 @@ class Config(Settings):
     concurrency: int | None = Field(None, ge=1, le=10_000)
     """The most episodes in play at once."""
     models: dict[str, ModelSettings] = Field(default_factory=dict)
+    budget: Budget = Budget()
 
 
 class Experiment(Protocol):

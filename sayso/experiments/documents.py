@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sayso.agents.models.settings import OF_A_LOCAL_MODEL, OF_A_SERVER, PRICES
 from sayso.configs import shipped
 from sayso.core.errors import BadInput, suggest
 from sayso.core.settings import plain_key
@@ -96,7 +97,10 @@ def _place(table: Any, part: str, dotted: str) -> str | int:
 
 
 def swap_model(keys: dict[str, Any], model: str) -> None:
-    """Put PROVIDER:NAME in the place of the config's first model, and keep its sampling."""
+    """Put PROVIDER:NAME in the place of the config's first model, and keep its sampling.
+
+    Its prices go. With another provider so do its URL and key, which must not reach that one.
+    """
     provider, colon, name = (part.strip() for part in model.partition(":"))
     if not (provider and colon and name):
         raise BadInput(f"--model takes PROVIDER:NAME, such as transformers:{model.strip(': ')}.")
@@ -105,6 +109,8 @@ def swap_model(keys: dict[str, Any], model: str) -> None:
         raise BadInput("--model swaps the config's first model, and this config has none.")
     alias, old = next(iter(models.items()))
     if isinstance(old, Mapping):
-        stale = {"provider", "name", "revision"}
+        stale = {"provider", "name", "revision", "trust_remote_code", *PRICES}
+        if plain_key(str(look_up(old, "provider"))) != plain_key(provider):
+            stale |= {*OF_A_LOCAL_MODEL, *OF_A_SERVER}
         kept = {key: value for key, value in old.items() if plain_key(key) not in stale}
         models[alias] = {"provider": provider, "name": name, **kept}

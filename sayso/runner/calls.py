@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sayso.agents.models.base import Message, Model, Reply, Request
-from sayso.core.errors import suggest
+from sayso.core.errors import BadInput, RunFailed, SaysoError, suggest
 from sayso.core.seeds import derive_seed
 from sayso.core.text import well_formed
 from sayso.fidelity.records import Call
@@ -21,6 +21,8 @@ class StepModels(Mapping[str, Model]):
         self._pool, self._seed, self._place = pool, seed, f"{step}/{purpose}"
         self._samples: Counter[str] = Counter()
         self._calls: list[Call | None] = []
+        self.failure: SaysoError | None = None
+        """What stopped a call. It stops the run too, even if the policy catches it."""
 
     def __getitem__(self, alias: str) -> Model:
         if alias not in self._pool.settings:
@@ -38,25 +40,33 @@ class StepModels(Mapping[str, Model]):
         """In the order of asking, whichever was answered first."""
         return tuple(filter(None, self._calls))
 
-    async def ask(self, alias: str, prompt: Prompt, pattern: str | None) -> Reply:
+    async def ask(
+        self, alias: str, prompt: Prompt, pattern: str | None, prefill: str, options: Sequence[str]
+    ) -> Reply:
         settings = self._pool.settings[alias]
+        if isinstance(options, str) or not all(isinstance(o, str) and o.strip() for o in options):
+            raise TypeError('options is a list of answers, such as ["yes", "no"].')
         request = Request(
             _messages(prompt),
             seed=0,
-            temperature=settings.temperature,
+            temperature=settings.sent_temperature,
             top_p=settings.top_p,
             max_tokens=settings.max_tokens,
             pattern=pattern if settings.guided else None,
+            prefill=well_formed(prefill),
+            options=tuple(options),
         )
         digest = _digest(alias, request)
         key = f"{self._place}/{self._samples[digest]}/{digest}"
         self._samples[digest] += 1
-        place = len(self._calls)
+        request, place = replace(request, seed=derive_seed(self._seed, key)), len(self._calls)
         self._calls.append(None)
-        reply = await self._pool.reply(
-            alias, key, replace(request, seed=derive_seed(self._seed, key))
-        )
-        self._calls[place] = Call(settings.name, request.messages, reply)
+        try:
+            reply = await self._pool.reply(alias, key, request)
+        except (BadInput, RunFailed) as error:
+            self.failure = error
+            raise
+        self._calls[place] = Call(settings.name, request.messages, reply, request.prefill)
         return reply
 
 
@@ -65,8 +75,15 @@ class _Asker:
     _models: StepModels
     _alias: str
 
-    async def ask(self, prompt: Prompt, *, pattern: str | None = None) -> Reply:
-        return await self._models.ask(self._alias, prompt, pattern)
+    async def ask(
+        self,
+        prompt: Prompt,
+        *,
+        pattern: str | None = None,
+        prefill: str = "",
+        options: Sequence[str] = (),
+    ) -> Reply:
+        return await self._models.ask(self._alias, prompt, pattern, prefill, options)
 
 
 def _messages(prompt: Prompt) -> tuple[Message, ...]:
@@ -81,5 +98,6 @@ def _messages(prompt: Prompt) -> tuple[Message, ...]:
 
 def _digest(alias: str, request: Request) -> str:
     """Sampling settings are left out: the run's identity holds them fixed."""
-    asked = [alias, [(m.role, m.content) for m in request.messages], request.pattern]
+    messages = [(m.role, m.content) for m in request.messages]
+    asked = [alias, messages, request.pattern, request.prefill, request.options]
     return hashlib.blake2b(json.dumps(asked).encode(), digest_size=12).hexdigest()

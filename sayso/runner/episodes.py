@@ -66,7 +66,7 @@ async def play_episode(
         )
         start = time.perf_counter()
         try:
-            with _blaming(player, f"at step {place}"):
+            with _blaming(player, f"at step {place}", models):
                 answer = policies[agent].act(turn)
                 action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
         except ContextExceeded as error:
@@ -115,11 +115,15 @@ def _unpack(answer: object) -> tuple[object, Account | None]:
 
 
 @contextmanager
-def _blaming(player: Player, when: str) -> Iterator[None]:
+def _blaming(player: Player, when: str, models: StepModels | None = None) -> Iterator[None]:
     try:
         yield
-    except (ContextExceeded, RunFailed):
+    except ContextExceeded:
         raise
     except (Exception, SystemExit) as error:
-        trace = users_traceback(error)
-        raise RunFailed(f"The policy {player.name} raised {when}:\n{trace}") from error
+        if models is None or not models.failure:
+            trace = users_traceback(error)
+            raise RunFailed(f"The policy {player.name} raised {when}:\n{trace}") from error
+    # Else a policy with a fallback would play on without its model, and be scored for it.
+    if models is not None and models.failure:
+        raise models.failure

@@ -1,10 +1,11 @@
 """Playing many trials at once, so that the models always have work."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from sayso.agents.models.base import Capability, Request
 from sayso.fidelity.records import Played
 from sayso.runner.episodes import Player, play_episode
 from sayso.runner.pool import ModelPool
@@ -41,8 +42,12 @@ class Plan(Protocol):
         """All that decides what a trial's steps are, but for the seed and the models."""
 
     @property
-    def models(self) -> Sequence[str]:
-        """The names of those that it may call."""
+    def needs(self) -> Mapping[str, Collection[Capability]]:
+        """The models that it may call, each with what it must be able to do."""
+
+    @property
+    def stand_ins(self) -> Mapping[str, Callable[[Request], str]]:
+        """Replies for a dry run, each under the manner of play that it stands for."""
 
     @property
     def trials(self) -> int: ...
@@ -58,8 +63,11 @@ class Plan(Protocol):
         """One trial. Its randomness comes from the stage's seed and its number alone."""
 
 
+PlayTrial = Callable[[int, Stage], Awaitable[Sequence[Played]]]
+
+
 async def play_trials(
-    play: Callable[[int, Stage], Awaitable[Sequence[Played]]],
+    play: PlayTrial,
     numbers: Iterable[int],
     *,
     seed: int,
@@ -67,8 +75,12 @@ async def play_trials(
     concurrency: int,
     on_episode: Callable[[], None],
     on_trial: Callable[[int, Sequence[Played]], None],
+    prefilled: Iterable[str] = (),
 ) -> None:
-    """At most `concurrency` episodes are in play. The first failure stops them all."""
+    """At most `concurrency` episodes are in play. The first failure stops them all.
+
+    The models in `prefilled` are checked before any trial starts.
+    """
     stage, waiting = Stage(seed, pool, asyncio.Semaphore(concurrency), on_episode), iter(numbers)
 
     async def take_trials() -> None:
@@ -76,6 +88,7 @@ async def play_trials(
             on_trial(number, await play(number, stage))
 
     try:
+        await together(map(pool.check_prefill, prefilled))
         # As many trials as episodes, since each may be down to its last one. Room is given in
         # the order of asking, so the early trials still finish first.
         await together(take_trials() for _ in range(concurrency))

@@ -17,8 +17,10 @@ from sayso.store.schema import (
     FILE_NAME,
     HEADER,
     STEP,
+    USAGE,
     Header,
     Scoring,
+    Usage,
     is_blank,
     plain_errors,
 )
@@ -57,6 +59,14 @@ class StoredRun:
         rows = self._rows(_OF_FINISHED_TRIALS.format("episodes"), self.finished, 0)
         return (EPISODE.validate_json(text) for (text,) in rows)
 
+    def usage(self) -> list[Usage]:
+        """Of every reply received so far, also in trials that are not finished."""
+        return [Usage(*row) for row in self._rows(USAGE)]
+
+    def served_by(self, model: str) -> list[str]:
+        query = "SELECT DISTINCT json_extract(json, '$.served_by') FROM journal WHERE model = ?"
+        return sorted(name for (name,) in self._rows(query, model) if name)
+
     def scoring(self) -> Scoring | None:
         """The latest, if it covers every finished trial."""
         query = "SELECT created, version, config, scores, metrics FROM scorings"
@@ -77,6 +87,6 @@ class StoredRun:
         # Not read-only: that would leave SQLite unable to recover a file whose writer was killed.
         return sqlite3.connect(f"{self._file.as_uri()}?mode=rw", uri=True, timeout=30)
 
-    def _rows(self, query: str, *values: int) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, query: str, *values: int | str) -> Iterator[tuple[Any, ...]]:
         with plain_errors(self._file), closing(self._connect()) as db:
             yield from db.execute(query, values)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pydantic import TypeAdapter
@@ -24,7 +24,10 @@ CREATE TABLE header (json TEXT NOT NULL);
 CREATE TABLE trials (finished INTEGER PRIMARY KEY, number INTEGER NOT NULL UNIQUE);
 CREATE TABLE episodes (trial INT, place INT, json TEXT NOT NULL, PRIMARY KEY (trial, place));
 CREATE TABLE steps (trial INT, place INT, json TEXT NOT NULL, PRIMARY KEY (trial, place));
-CREATE TABLE journal (key TEXT PRIMARY KEY, model TEXT NOT NULL, json TEXT NOT NULL);
+CREATE TABLE journal (
+    key TEXT PRIMARY KEY, model TEXT NOT NULL, prompt_tokens INT NOT NULL,
+    reply_tokens INT NOT NULL, estimated INT NOT NULL, json TEXT NOT NULL
+);
 CREATE TABLE scorings (
     number INTEGER PRIMARY KEY, created TEXT NOT NULL, version TEXT NOT NULL, config TEXT NOT NULL,
     trials INTEGER NOT NULL, scores BLOB NOT NULL, metrics BLOB NOT NULL
@@ -63,6 +66,21 @@ class Scoring:
     metrics: pd.DataFrame
 
 
+class Usage(NamedTuple):
+    """What some calls to one model took. `model` is its name in the config."""
+
+    model: str
+    calls: int
+    prompt_tokens: int
+    reply_tokens: int
+    estimated_calls: int
+    """Calls for which the server gave no counts, so that their tokens are estimates."""
+
+
+USAGE = """
+SELECT model, count(*), sum(prompt_tokens), sum(reply_tokens), sum(estimated)
+FROM journal GROUP BY model ORDER BY model
+"""
 HEADER, STEP, EPISODE = TypeAdapter(Header), TypeAdapter(Step), TypeAdapter(Episode)
 REPLY = TypeAdapter(Reply)
 

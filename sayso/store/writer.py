@@ -1,6 +1,7 @@
 """The one writer of a run. Each write is a transaction, so a kill leaves a file that opens."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 import filelock
 
 from sayso.agents.models.base import Reply
-from sayso.core.errors import BadInput
+from sayso.core.errors import BadInput, RunFailed
 from sayso.fidelity.records import Played
 from sayso.store.identity import resumed
 from sayso.store.schema import (
@@ -19,16 +20,21 @@ from sayso.store.schema import (
     REPLY,
     STEP,
     TABLES,
+    USAGE,
     Header,
     Scoring,
+    Usage,
     is_blank,
     plain_errors,
 )
+
+ROOM_FOR_A_REPLY = 100_000
 
 
 class RunWriter:
     def __init__(self, db: sqlite3.Connection, file: Path) -> None:
         self._db, self._file = db, file
+        self._reserve = file.with_name("run.reserve")
 
     def holds_nothing(self) -> bool:
         return not any(self._read(f"SELECT 1 FROM {t} LIMIT 1") for t in ("trials", "journal"))
@@ -69,10 +75,33 @@ class RunWriter:
         found = self._read("SELECT json FROM journal WHERE key = ?", key)
         return REPLY.validate_json(found[0][0]) if found else None
 
-    def journal(self, key: str, model: str, reply: Reply) -> None:
-        with self._transaction():
-            row = key, model, REPLY.dump_json(reply).decode()
-            self._db.execute("INSERT INTO journal VALUES (?, ?, ?)", row)
+    def journal(self, key: str, reply: Reply, usage: Usage) -> None:
+        tokens = usage.prompt_tokens, usage.reply_tokens, usage.estimated_calls
+        row = key, usage.model, *tokens, REPLY.dump_json(reply).decode()
+
+        def insert() -> None:
+            with self._transaction():
+                self._db.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?)", row)
+
+        try:
+            insert()
+        except RunFailed:
+            insert()  # into the room that the reserve has just left; the run still stops
+            raise
+
+    def usage(self) -> list[Usage]:
+        return [Usage(*row) for row in self._read(USAGE)]
+
+    def reserve_room(self, replies: int) -> None:
+        """Set disk space aside, so that the replies in flight can be kept if the disk fills."""
+        try:
+            # Random, because a file system may compress.
+            self._reserve.write_bytes(os.urandom(ROOM_FOR_A_REPLY * (replies + 4)))
+        except OSError as error:
+            raise RunFailed(f"{self._file.parent}: {error.strerror}.") from None
+
+    def free_reserve(self) -> None:
+        self._reserve.unlink(missing_ok=True)
 
     def add_scoring(self, scoring: Scoring) -> None:
         about = scoring.created, scoring.version, json.dumps(scoring.config), scoring.trials
@@ -86,8 +115,12 @@ class RunWriter:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with plain_errors(self._file), self._db:
-            yield
+        try:
+            with plain_errors(self._file), self._db:
+                yield
+        except RunFailed:
+            self.free_reserve()
+            raise
 
 
 @contextmanager
@@ -114,6 +147,7 @@ def writing(folder: Path) -> Iterator[RunWriter]:
         try:
             yield writer
         finally:
+            writer.free_reserve()
             empty = writer.holds_nothing()
             # One plain file can be copied, and read from a read-only folder. A reader may be in
             # the way, and then the last one to close it folds the log in.

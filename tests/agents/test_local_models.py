@@ -1,6 +1,7 @@
 """The tuned path against plain `generate`: on tiny random models, and on a real one."""
 
 import asyncio
+import json
 import re
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import torch
 import transformers
 
 import sayso
+from sayso.agents.models import prefill_check
 from sayso.agents.models.backends import open_backend, open_backends
 from sayso.agents.models.base import ContextExceeded, Message, Request
 from sayso.agents.models.local import slots
@@ -151,3 +153,68 @@ def test_a_model_that_cannot_be_loaded_leaves_no_folder(folder):
             top={"models": {"m": {"provider": "transformers", "name": "./empty"}}},
         )
     assert not (folder / "run").exists()
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+def test_a_small_room_and_long_prompts_change_no_reply(tmp_path, family):
+    tiny_model(tmp_path, family, max_position_embeddings=2048)
+    long = [
+        replace(requests()[0], messages=(Message("user", word * 600),)) for word in ("a. ", "b ")
+    ]
+    asked = [*requests()[:3], long[0], *requests()[3:], long[1], *requests()]
+    replies = ask(tmp_path, asked, batch_tokens=1400)
+    assert [reply.raw for reply in replies] == list(by_generate(tmp_path, asked))
+
+
+def test_the_store_of_keys_and_values_stays_within_its_room(tmp_path, monkeypatch):
+    tiny_model(tmp_path, "llama")
+    work, held, rows = slots.SlotDecoder.work, [], []
+
+    def watched(decoder, next_waiting):
+        work(decoder, next_waiting)
+        held.extend(store.shape[1] * store.shape[3] for store in decoder._stores.values())
+        rows.append(len(decoder.running))
+
+    monkeypatch.setattr(slots.SlotDecoder, "work", watched)
+    ask(tmp_path, requests() * 4, batch_tokens=512, concurrency=64)
+    assert max(held) <= 512
+    assert max(rows) > 2
+
+
+def test_a_prefill_is_gone_on_from():
+    model = settings(SMALLEST)
+    (reply,) = ask(SMALLEST, [prefill_check.request(model)])
+    assert prefill_check.problem(reply) is None
+    assert reply.text == prefill_check.request(model).prefill + reply.raw
+    (afresh,) = ask(SMALLEST, [replace(prefill_check.request(model), prefill="")])
+    assert prefill_check.problem(afresh)
+
+
+def test_a_prefill_may_close_the_thinking_that_the_template_opened(tmp_path):
+    tiny_model(tmp_path, "llama", template_end="<think>\n")
+    (reply,) = ask(tmp_path, requests(prefill="<think>plan</think>So ", pattern="yes")[:1])
+    assert (reply.reasoning, reply.text, reply.raw) == ("plan", "So yes", "yes")
+
+
+def test_option_probabilities_are_the_models_own(tmp_path):
+    model = tiny_model(tmp_path, "llama")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    chat = [{"role": "user", "content": QUESTIONS[0]}]
+    prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+    chances = model(**prompt).logits[0, -1].softmax(0).tolist()
+    expected = {o: sum(chances[tokenizer.encode(s + o)[0]] for s in ("", " ")) for o in "AB"}
+    reply = ask(tmp_path, requests(0.3, options=("A", "B")))[0]
+    assert reply.probabilities == pytest.approx(expected, rel=1e-3)
+    with pytest.raises(sayso.BadInput, match="own token"):
+        ask(tmp_path, requests(options=("A one", "A two"))[:1])
+
+
+def test_a_models_own_code_is_not_run_by_default(tmp_path):
+    tiny_model(tmp_path, "llama")
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = json.loads((tmp_path / "config.json").read_text())
+    config |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(sayso.BadInput, match="trust_remote_code"):
+        open_backend(settings(tmp_path))
+    assert not (tmp_path / "ran").exists()

@@ -1,8 +1,8 @@
 """The transformers backend: requests from every table in play share one decoding thread."""
 
 import asyncio
-import queue
 import threading
+from collections import deque
 from functools import cached_property
 
 import jinja2
@@ -27,20 +27,24 @@ class LocalBackend:
         self.version = self._loaded.version
         if slots.fits(self._loaded.model):
             pack_linear_layers(self._loaded.model)
-        self._size = settings.concurrency
-        self._waiting: queue.SimpleQueue[Generation] = queue.SimpleQueue()
+        self._size, self._room = settings.concurrency, settings.batch_tokens
+        self._waiting: deque[Generation] = deque()
         self._arrived, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._serve, name="sayso-decoder", daemon=True)
 
     async def generate(self, request: Request) -> Reply:
-        text = self._chat_text(request)
-        prompt = self._loaded.tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        # The prefill follows the template's own opening. Passed as a message, some templates
+        # would drop its reasoning.
+        opening = self._chat_text(request)
+        opened = opening.rstrip().endswith(OPEN)
+        prefill = request.prefill.removeprefix(OPEN).lstrip("\n") if opened else request.prefill
+        prompt = self._tokens(opening + prefill)
         context = self._loaded.context or len(prompt) + request.max_tokens
         if len(prompt) >= context:
             raise ContextExceeded(
                 f"the prompt has {len(prompt):,} tokens, and {self.version.name} holds {context:,}"
             )
-        thinking = text.rstrip().endswith(OPEN)
+        thinking = (opened or OPEN in prefill) and CLOSE not in prefill
         generation = Generation(
             request,
             prompt,
@@ -48,22 +52,25 @@ class LocalBackend:
             stop_tokens=self._loaded.stop_tokens,
             matcher=self._matcher(request.pattern, thinking) if request.pattern else None,
             ends_thinking=(lambda tokens: CLOSE in self._text(tokens[-8:])) if thinking else None,
+            option_tokens=self._option_tokens(request.options),
         )
         if self._thread.ident is None:
             self._thread.start()
-        self._waiting.put(generation)
+        self._waiting.append(generation)
         self._arrived.set()
         stop = await asyncio.wrap_future(generation.outcome)
-        raw = self._text(generation.tokens)
-        reasoning, visible = split_thinking(raw, opened=thinking)
+        raw = self._continuation(prompt if prefill else [], generation.tokens)
+        reasoning, visible = split_thinking(prefill + raw, opened=opened)
         return Reply(
             raw,
             visible,
             reasoning,
-            stop,
+            reasoning_kind="raw" if reasoning else None,
+            stop=stop,
             prompt_tokens=len(prompt),
             reply_tokens=len(generation.tokens),
             guided=request.pattern is not None,
+            probabilities=generation.probabilities,
         )
 
     async def close(self) -> None:
@@ -71,6 +78,25 @@ class LocalBackend:
         self._arrived.set()
         if self._thread.is_alive():
             await asyncio.to_thread(self._thread.join)
+
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._loaded.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _continuation(self, before: list[int], tokens: list[int]) -> str:
+        """Some tokenizers drop a first token's space unless they see what came before it."""
+        lead = before[-4:]
+        return self._text(lead + tokens)[len(self._text(lead)) :]
+
+    def _option_tokens(self, options: tuple[str, ...]) -> dict[str, list[int]]:
+        """The tokens with which each option can open, after a space or not."""
+        first = {
+            option: {self._tokens(space + option)[0] for space in ("", " ")} for option in options
+        }
+        opening = {o: [t for t in tokens if self._text([t]).strip()] for o, tokens in first.items()}
+        every = [token for tokens in opening.values() for token in tokens]
+        if len(set(every)) < len(every) or not all(opening.values()):
+            raise BadInput(f"the options {list(options)} do not each open with their own token.")
+        return opening
 
     def _chat_text(self, request: Request) -> str:
         messages = [{"role": m.role, "content": m.content} for m in request.messages]
@@ -98,22 +124,25 @@ class LocalBackend:
         size = max(loaded.model.config.get_text_config().vocab_size, len(loaded.tokenizer))
         return llguidance.hf.from_tokenizer(loaded.tokenizer, size, sorted(loaded.stop_tokens))
 
-    def _next_waiting(self) -> Generation | None:
-        while not self._waiting.empty():
-            if (generation := self._waiting.get()).outcome.set_running_or_notify_cancel():
+    def _next_waiting(self, rows: int, length: int) -> Generation | None:
+        """The next in line, if it fits beside this many rows of this length. Alone, any fits."""
+        while self._waiting:
+            if rows and (rows + 1) * max(length, self._waiting[0].longest) > self._room:
+                break
+            if (generation := self._waiting.popleft()).outcome.set_running_or_notify_cancel():
                 return generation
         return None
 
     def _new_decoder(self) -> slots.SlotDecoder | PaddedDecoder:
         if slots.fits(self._loaded.model):
-            return slots.SlotDecoder(self._loaded.model, self._size)
+            return slots.SlotDecoder(self._loaded.model, self._size, self._room)
         return PaddedDecoder(self._loaded.model, self._size, self._closing.is_set)
 
     @torch.inference_mode()
     def _serve(self) -> None:
         decoder = self._new_decoder()
         while not self._closing.is_set():
-            if not decoder.running and self._waiting.empty():
+            if not decoder.running and not self._waiting:
                 self._arrived.wait()
                 self._arrived.clear()
                 continue
@@ -122,7 +151,7 @@ class LocalBackend:
             except Exception as error:
                 failure = RunFailed(
                     f"{self.version.name} failed: {type(error).__name__}: {error}\n"
-                    "If it ran out of memory, lower the model's `concurrency` and run again."
+                    "If it ran out of memory, lower its `batch_tokens` or `concurrency`."
                 )
                 failure.__cause__ = error
                 for generation in decoder.running:

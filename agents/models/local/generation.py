@@ -6,11 +6,18 @@ from concurrent.futures import Future
 import numpy as np
 from llguidance import LLMatcher
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from sayso.agents.models.base import Request, Stop
 from sayso.core.errors import RunFailed
 
 Logits = NDArray[np.float32]
+_BLOCK = 128
+
+
+def in_blocks(tokens: int) -> int:
+    """The room that this many tokens take: it is given out a block at a time."""
+    return -(-tokens // _BLOCK) * _BLOCK
 
 
 class Generation:
@@ -24,10 +31,14 @@ class Generation:
         stop_tokens: frozenset[int],
         matcher: LLMatcher | None = None,
         ends_thinking: Callable[[list[int]], bool] | None = None,
+        option_tokens: dict[str, list[int]] | None = None,
     ) -> None:
         """With `ends_thinking`, the grammar waits until that holds of the tokens so far."""
         self.prompt, self.limit = prompt, limit
         self.tokens: list[int] = []
+        self.longest = in_blocks(len(prompt) + limit)
+        self.probabilities: dict[str, float] | None = None
+        self._option_tokens = option_tokens
         self.outcome: Future[Stop] = Future()
         self._request, self._stop_tokens = request, stop_tokens
         self._matcher, self._ends_thinking = matcher, ends_thinking
@@ -35,6 +46,11 @@ class Generation:
 
     def advance(self, logits: Logits) -> int:
         """Pick the next token, and settle `outcome` if that ends the reply."""
+        if self._option_tokens and not self.tokens:
+            chances = softmax(logits.astype(np.float64))
+            self.probabilities = {
+                o: float(chances[t].sum()) for o, t in self._option_tokens.items()
+            }
         matcher = None if self._ends_thinking else self._matcher
         if matcher:
             allowed = np.frombuffer(matcher.compute_bitmask(), np.uint8)
@@ -56,14 +72,19 @@ class Generation:
         return token
 
     def _sample(self, logits: Logits) -> int:
-        if not self._request.temperature:
+        temperature, top_p = self._request.temperature, self._request.top_p or 1
+        if temperature == 0:
             return int(logits.argmax())
-        weights = np.exp((logits - logits.max()) / self._request.temperature)
-        if self._request.top_p < 1:
+        weights = np.exp((logits - logits.max()) / (temperature or 1))
+        if top_p < 1:
             falling = np.sort(weights)[::-1]
             running = falling.cumsum(dtype=np.float64)
-            weights[weights < falling[running.searchsorted(self._request.top_p * running[-1])]] = 0
+            weights[weights < falling[running.searchsorted(top_p * running[-1])]] = 0
         # A race of exponential clocks. Unlike a search of the running sum, its winner all but
         # never changes with the rounding noise that another batch shape brings.
         clocks = self._rng.standard_exponential(len(weights))
         return int((weights / clocks).argmax())
+
+
+NextWaiting = Callable[[int, int], Generation | None]
+"""Takes the rows in a batch and their greatest length, and gives a newcomer that fits."""

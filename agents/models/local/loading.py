@@ -29,7 +29,10 @@ def load(settings: ModelSettings) -> Loaded:
     device = _device(settings.device)
     # Half precision is slower than full on most CPUs.
     dtype = "float32" if settings.dtype == "auto" and device.type == "cpu" else settings.dtype
-    source: dict[str, Any] = {"revision": settings.revision, "trust_remote_code": False}
+    source: dict[str, Any] = {
+        "revision": settings.revision,
+        "trust_remote_code": settings.trust_remote_code,
+    }
     try:
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings.name, **source)
         if not tokenizer.chat_template:

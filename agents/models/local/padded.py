@@ -1,13 +1,12 @@
 """Left-padded batches through `generate`, which serve any architecture."""
 
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from sayso.agents.models.local.generation import Generation
+from sayso.agents.models.local.generation import Generation, NextWaiting
 
 
 class PaddedDecoder:
@@ -15,9 +14,12 @@ class PaddedDecoder:
         self._model, self._size, self._stopping = model, size, stopping
         self.running: list[Generation] = []
 
-    def work(self, next_waiting: Callable[[], Generation | None]) -> None:
+    def work(self, next_waiting: NextWaiting) -> None:
         """One whole batch."""
-        self.running = list(islice(iter(next_waiting, None), self._size))
+        longest = 0
+        while len(self.running) < self._size and (new := next_waiting(len(self.running), longest)):
+            self.running.append(new)
+            longest = max(longest, new.longest)
         if not self.running:
             return
         width = max(len(generation.prompt) for generation in self.running)

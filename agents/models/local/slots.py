@@ -6,7 +6,6 @@ padded, a finished reply makes room at once, and a newcomer copies the longest p
 slot already holds, instead of computing it again.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,11 +13,11 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from sayso.agents.models.local.generation import Generation
+from sayso.agents.models.local.generation import Generation, NextWaiting, in_blocks
 
 FAMILIES = frozenset({"llama", "mistral", "qwen2", "qwen3"})
 """The architectures on which the tests compare this path with `generate`."""
-_GROWTH = 128
+_LONGEST_PASS = 512
 
 
 def fits(model: Any) -> bool:
@@ -32,49 +31,61 @@ def fits(model: Any) -> bool:
 
 
 class SlotDecoder:
-    def __init__(self, model: Any, size: int) -> None:
+    def __init__(self, model: Any, size: int, room: int) -> None:
+        """At most `size` replies at once, in a store of about `room` tokens."""
         model.set_attn_implementation("sayso_slots")
-        self._model, self._size = model, size
+        self._model, self._size, self._room = model, size, room
         self.running: list[Generation] = []
         self._prompts: list[list[int]] = [[] for _ in range(size)]
         self._stores: dict[int, Tensor] = {}
         """For each layer: [keys or values, slot, head, position, dimension]."""
+        self._slots = self._length = 0
 
-    def work(self, next_waiting: Callable[[], Generation | None]) -> None:
-        """One forward pass."""
-        tokens = [generation.tokens[-1] for generation in self.running]
-        positions = [len(g.prompt) + len(g.tokens) - 1 for g in self.running]
-        self._decoding = decoding = len(tokens)
-        self._width = max(positions, default=0) + 1
-        wanted = list(range(decoding))
-        if decoding < self._size and (newcomer := next_waiting()):
+    def work(self, next_waiting: NextWaiting) -> None:
+        """The next token of every running reply, and the first of one newcomer."""
+        decoding, prompt, known = list(self.running), list[int](), 0
+        longest = max((generation.longest for generation in decoding), default=0)
+        if len(decoding) < self._size and (newcomer := next_waiting(len(decoding), longest)):
             self.running.append(newcomer)
-            self._known = self._reuse_prefix(newcomer.prompt, slot=decoding)
-            tokens += newcomer.prompt[self._known :]
-            positions += range(self._known, len(newcomer.prompt))
-            wanted.append(len(tokens) - 1)
-        if not tokens:
+            prompt = newcomer.prompt
+        if not self.running:
             return
+        self._fit_stores()
+        if prompt:
+            known = self._reuse_prefix(prompt, slot=len(decoding))
+        while len(prompt) - known > _LONGEST_PASS:
+            self._forward([], prompt[: known + _LONGEST_PASS], known)
+            known += _LONGEST_PASS
+        logits = self._forward(decoding, prompt, known)
+        for generation, row in zip(self.running, logits.float().cpu().numpy(), strict=True):
+            generation.advance(row)
+        self._drop_finished()
 
+    def _forward(self, decoding: list[Generation], prompt: list[int], known: int) -> Any:
+        """The logits of each reply in `decoding`, then of the end of the newcomer's `prompt`."""
+        positions = [len(g.prompt) + len(g.tokens) - 1 for g in decoding]
+        self._decoding, self._known = len(decoding), known
+        self._width = max(positions, default=0) + 1
+        tokens = [generation.tokens[-1] for generation in decoding] + prompt[known:]
+        positions += range(known, len(prompt))
+        wanted = [*range(len(decoding)), *[len(tokens) - 1] * bool(prompt)]
         device = self._model.device
-        self._longest = max(positions) + 1
         self._positions = torch.tensor(positions, device=device)
-        self._visible = torch.arange(self._longest, device=device) <= self._positions[:, None]
-        logits = self._model(
+        self._visible = torch.arange(max(positions) + 1, device=device) <= self._positions[:, None]
+        return self._model(
             input_ids=torch.tensor([tokens], device=device),
             position_ids=self._positions[None],
             logits_to_keep=torch.tensor(wanted, device=device),
             use_cache=False,
             decoder=self,
         ).logits[0]
-        for generation, row in zip(self.running, logits.float().cpu().numpy(), strict=True):
-            generation.advance(row)
-        self._drop_finished()
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         """Store the new keys and values, and attend. Arguments are [head, token, dimension]."""
         fresh, count = torch.stack([key, value]), self._decoding
-        store = self._store(layer, fresh)
+        if layer not in self._stores:
+            self._stores[layer] = self._new_store(key, heads=len(key))
+        store = self._stores[layer]
         heads, _, dimension = query.shape
         outputs = []
         if count:
@@ -87,9 +98,9 @@ class SlotDecoder:
             mixed = scaled_dot_product_attention(grouped, keys, values, mask, scale=scale)
             outputs.append(mixed.reshape(count, heads, dimension))
         if new := query.shape[1] - count:
-            end = self._known + new
-            store[:, count, :, self._known : end] = fresh[:, :, count:]
-            keys, values = store[:, count : count + 1, :, :end]
+            slot, end = len(self.running) - 1, self._known + new
+            store[:, slot, :, self._known : end] = fresh[:, :, count:]
+            keys, values = store[:, slot : slot + 1, :, :end]
             mask = self._visible[count:, :end]
             mixed = scaled_dot_product_attention(
                 query[None, :, count:], keys, values, mask, scale=scale, enable_gqa=True
@@ -97,15 +108,24 @@ class SlotDecoder:
             outputs.append(mixed[0].transpose(0, 1))
         return torch.cat(outputs)
 
-    def _store(self, layer: int, like: Tensor) -> Tensor:
-        old = self._stores.get(layer)
-        if old is None or old.shape[3] < self._longest:
-            length = -(-self._longest // _GROWTH) * _GROWTH
-            grown = like.new_zeros(2, self._size, like.shape[1], length, like.shape[3])
-            if old is not None:
-                grown[:, :, :, : old.shape[3]] = old
-            self._stores[layer] = grown
-        return self._stores[layer]
+    def _fit_stores(self) -> None:
+        """Slots grow with the longest reply, and become fewer to stay within the room."""
+        needed = max(len(g.prompt) + len(g.tokens) for g in self.running)
+        if needed <= self._length and len(self.running) <= self._slots:
+            return
+        self._length = in_blocks(needed)
+        self._slots = max(min(self._size, self._room // self._length), len(self.running))
+        self._prompts = [
+            prompt[: self._length] if slot < self._slots else []
+            for slot, prompt in enumerate(self._prompts)
+        ]
+        for layer, old in self._stores.items():
+            kept = old[:, : self._slots, :, : self._length]
+            self._stores[layer] = self._new_store(old, heads=old.shape[2])
+            self._stores[layer][:, : kept.shape[1], :, : kept.shape[3]] = kept
+
+    def _new_store(self, like: Tensor, heads: int) -> Tensor:
+        return like.new_zeros(2, self._slots, heads, self._length, like.shape[-1])
 
     def _reuse_prefix(self, prompt: list[int], slot: int) -> int:
         # The last token is always computed, since its logits are needed.

@@ -1,23 +1,18 @@
 """The check that users call on their own policy."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sayso.agents.models.base import ModelVersion, Reply, Request
-from sayso.agents.models.settings import ModelSettings
 from sayso.agents.parsing.conclusions import read_tag
 from sayso.agents.plugins import check_signature, load_policy
 from sayso.agents.poker_policies import POLICIES
 from sayso.core.errors import BadInput, RunFailed, suggest
 from sayso.experiments.poker.plan import play_deal
-from sayso.fidelity.records import Played, Step
-from sayso.runner.blocking import run_to_end
+from sayso.fidelity.records import Step
 from sayso.runner.episodes import Player
-from sayso.runner.pool import ModelPool
-from sayso.runner.trials import play_trials
+from sayso.runner.rehearsal import Answer, rehearse
 from sayso.sims.poker.reference import VOCABULARY, threshold_rule
 from sayso.sims.poker.table import Table
 
@@ -75,43 +70,14 @@ def _faults(step: Step) -> Iterator[str]:
         yield "It gives a conclusion that is none of fold, check, call and raise."
 
 
-@dataclass(eq=False)
-class _Canned:
-    """A model that always says the same, and a journal that keeps nothing."""
-
-    text: str = ""
-    version: ModelVersion = field(default_factory=lambda: ModelVersion("canned"))
-
-    async def generate(self, request: Request) -> Reply:
-        return Reply(self.text, self.text)
-
-    async def close(self) -> None:
-        pass
-
-    def journalled(self, key: str) -> None:
-        pass
-
-    def journal(self, key: str, model: str, reply: Reply) -> None:
-        pass
-
-
 def _play(player: Player, replies: Mapping[str, str]) -> list[Step]:
-    rivals = [Player(name, policy, {}) for name, policy in POLICIES.items()]
-    settings = {name: ModelSettings(provider="transformers", name=name) for name in replies}
-    played: list[Played] = []
+    def always(text: str) -> Answer:
+        return lambda request: text
 
-    def keep(number: int, episodes: Sequence[Played]) -> None:
-        played.extend(episodes)
-
-    run_to_end(
-        play_trials(
-            lambda number, stage: play_deal(number, _TABLE, {None: [player, *rivals]}, stage),
-            range(_DEALS),
-            seed=0,
-            pool=ModelPool(settings, {name: _Canned(x) for name, x in replies.items()}, _Canned()),
-            concurrency=1,
-            on_episode=lambda: None,
-            on_trial=keep,
-        )
+    seats = [player, *[Player(name, policy, {}) for name, policy in POLICIES.items()]]
+    steps = rehearse(
+        lambda number, stage: play_deal(number, _TABLE, {None: seats}, stage),
+        range(_DEALS),
+        {name: always(text) for name, text in replies.items()},
     )
-    return [step for each in played for step in each.steps if "checked" in step.conditions]
+    return [step for step in steps if "checked" in step.conditions]

@@ -2,13 +2,17 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+import json
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from sayso.agents.llm import LanguageModelPolicy
-from sayso.agents.plugins import check_signature, load_policy, source_of
+from sayso.agents.models.base import Capability, Request
+from sayso.agents.plugins import check_signature, load_policy, needs_of, source_of
 from sayso.agents.poker_policies import POLICIES
 from sayso.agents.strategies import Prompter, shipped_template
 from sayso.core.errors import BadInput
@@ -23,10 +27,23 @@ from sayso.sims.poker.reference import BRIEFING, threshold_rule
 from sayso.sims.poker.table import Table
 
 
+def _choosing(*actions: str) -> Callable[[Request], str]:
+    return lambda request: json.dumps({"action": random.Random(request.seed).choice(actions)})
+
+
 class PokerPlan:
+    stand_ins = MappingProxyType(
+        {
+            "always folds": _choosing("fold"),
+            "plays at random": _choosing("fold", "call", "raise"),
+            "always calls": _choosing("call"),
+        }
+    )
+
     def __init__(self, config: PokerConfig, folder: Path, source: str) -> None:
         self._settings = poker = config.poker
-        self._folder = folder
+        self._folder, self._models = folder, config.models
+        self._needs: dict[str, set[Capability]] = {}
         self.trials, self.episodes_per_trial = poker.deals, poker.seat_count * len(poker.line_ups)
         self.identity: dict[str, Any] = poker.table_identity()
         self._arms: dict[str | None, list[Player]] = {}
@@ -42,9 +59,7 @@ class PokerPlan:
                     raise BadInput(f"{source}: poker.{key}.{blamed}: {error}") from None
                 self._arms.setdefault(arm, []).append(player)
 
-        seats = [seat for line_up in poker.line_ups.values() for seat in line_up.seats]
-        plugged_in = any(seat.policy and not seat.is_built_in for seat in seats)
-        self.models = [m for m in config.models if plugged_in or any(s.model == m for s in seats)]
+        self.needs = {alias: self._needs[alias] for alias in config.models if alias in self._needs}
         self.notices = []
         if (hands := poker.deals * poker.seat_count) != poker.hands:
             self.notices.append(
@@ -61,6 +76,7 @@ class PokerPlan:
         if (form := seat.form) and seat.model:
             rule = threshold_rule(self._settings.free_raise_threshold)
             prompter = Prompter(self._template(seat), form, rule, BRIEFING, seat.persona)
+            self._needs.setdefault(seat.model, set())
             speaker = LanguageModelPolicy(seat.model, prompter)
             wording = _digest(prompter.skeleton + prompter.pattern)
             identity = {
@@ -72,6 +88,9 @@ class PokerPlan:
             return Player(name, lambda: speaker, dict(conditions), form), identity
         policy = POLICIES.get(str(seat.policy)) or load_policy(str(seat.policy), self._folder)
         check_signature(policy, seat.options)
+        if not seat.is_built_in:
+            for alias, needs in needs_of(policy, self._models).items():
+                self._needs.setdefault(alias, set()).update(needs)
         code = seat.kind if seat.is_built_in else _digest(source_of(policy))
         return (
             Player(name, lambda: policy(**copy.deepcopy(seat.options)), dict(conditions)),

@@ -1,0 +1,1 @@
+"""Models behind a server: a paid API, or one's own."""

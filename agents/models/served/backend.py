@@ -1,0 +1,111 @@
+"""One attempt at a server, through the openai SDK or Anthropic's."""
+
+import asyncio
+import importlib
+import json
+from typing import Any
+
+from sayso.agents.models.base import ContextExceeded, ModelVersion, Reply, Request, TryAgain
+from sayso.agents.models.served import chat_completions, messages
+from sayso.agents.models.served.faults import ErrorInBody, Fault, classify, message_in, retry_after
+from sayso.agents.models.served.keys import read_key, variable_of, without_key
+from sayso.agents.models.settings import ModelSettings
+from sayso.core.errors import BadInput, RunFailed
+from sayso.core.text import well_formed
+
+_CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
+_LONGEST_MESSAGE = 500
+
+
+class ServedBackend:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings, self._key, protocol = settings, read_key(settings), settings.row.protocol
+        try:
+            self._sdk: Any = importlib.import_module(protocol)
+        except ModuleNotFoundError:
+            raise BadInput(f"this provider needs its SDK: pip install {protocol}") from None
+        self._protocol = messages if protocol == "anthropic" else chat_completions
+        base_url = settings.base_url or settings.row.base_url
+        self._client = getattr(self._sdk, _CLIENTS[protocol])(
+            # Never None, or the SDK would send OPENAI_API_KEY to every other provider.
+            api_key=self._key or "none",
+            base_url=base_url.removesuffix("/v1")
+            if base_url and protocol == "anthropic"
+            else base_url,
+            timeout=settings.timeout,
+            max_retries=0,
+        )
+        runtime = f"{settings.provider}, through {protocol} {self._sdk.__version__}"
+        self.version = ModelVersion(settings.name, runtime=runtime)
+
+    async def generate(self, request: Request) -> Reply:
+        body = {**self._protocol.body_of(request, self._settings), **self._settings.extra_body}
+        try:
+            # The SDK's own limit is on each wait, which a server that sends padding never reaches.
+            async with asyncio.timeout(self._settings.timeout):
+                # Its typed methods spend more time on converting than the call takes.
+                content = await self._client.post(self._path(request), body=body, cast_to=bytes)
+            return self._read(content, request)
+        except self._sdk.APIStatusError as error:
+            return self._meet(error.status_code, error.body, retry_after(error.response.headers))
+        except ErrorInBody as error:
+            return self._meet(error.status, error.error, None)
+        except (self._sdk.APITimeoutError, TimeoutError):
+            raise TryAgain(f"no answer within {self._settings.timeout:g} seconds") from None
+        except self._sdk.APIConnectionError as error:
+            reached = type(error.__cause__).__name__ != "ConnectError"
+            problem = "the connection broke" if reached else "cannot connect"
+            cause = self._shown(str(error.__cause__ or ""))
+            raise TryAgain(f"{problem} to {self._host}: {cause}", reached=reached) from None
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    @property
+    def _host(self) -> str:
+        return str(self._client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
+
+    def _path(self, request: Request) -> str:
+        prefill = self._settings.row.prefill
+        if request.prefill and prefill and prefill.path:
+            root = self._host.removesuffix("/v1").removesuffix(prefill.path)
+            return f"{root}{prefill.path}{self._protocol.PATH}"
+        return str(self._protocol.PATH)
+
+    def _read(self, content: bytes, request: Request) -> Reply:
+        try:
+            answer = json.loads(content.decode(errors="replace"))
+            # JSON can spell half a character, which could then not be stored.
+            text = without_key(well_formed(json.dumps(answer, ensure_ascii=False)), self._key)
+            reply: Reply = self._protocol.reply_in(json.loads(text), request, self._settings)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            shown = self._shown(content.decode(errors="replace"))[:80]
+            raise TryAgain(f"the answer is not a reply: {shown!r}") from None
+        return reply
+
+    def _meet(self, status: int, error: object, wait: float | None) -> Reply:
+        said = f"HTTP {status}: {self._shown(message_in(error))}"
+        match classify(status, json.dumps(error)):
+            case Fault.PASSING:
+                raise TryAgain(said, after=wait) from None
+            case Fault.CONTEXT:
+                raise ContextExceeded(said) from None
+            case Fault.REFUSAL:
+                return Reply("", "", stop="refusal", prompt_tokens=0, reply_tokens=0)
+            case Fault.QUOTA:
+                raise RunFailed(f"the account's quota or credit is spent. {said}") from None
+            case Fault.KEY:
+                variable = variable_of(self._settings)
+                problem = (
+                    f"refuses the key in {variable}" if self._key else f"wants a key in {variable}"
+                )
+            case Fault.MODEL:
+                problem = f"has no model {self._settings.name!r}, or the URL is wrong"
+            case Fault.REQUEST:
+                problem = "refuses the request"
+                if "temperature" in said:
+                    said += ' To send none, set temperature = "default".'
+        raise BadInput(f"{self._host} {problem}. {said}") from None
+
+    def _shown(self, text: str) -> str:
+        return well_formed(without_key(text, self._key, any_length=True))[:_LONGEST_MESSAGE]

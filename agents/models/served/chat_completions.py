@@ -1,0 +1,111 @@
+"""The OpenAI chat protocol: a request as its body, and its answer as a reply."""
+
+import math
+import re
+from typing import Any
+
+from sayso.agents.models.base import Reply, Request, Stop
+from sayso.agents.models.served.faults import ErrorInBody
+from sayso.agents.models.settings import ModelSettings
+from sayso.agents.parsing.thinking import split_thinking
+
+PATH = "/chat/completions"
+
+_TOKEN_LIMITS = {"max_tokens", "max_completion_tokens"}
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls")
+
+
+def body_of(request: Request, settings: ModelSettings) -> dict[str, Any]:
+    row, messages = settings.row, [{"role": m.role, "content": m.content} for m in request.messages]
+    body: dict[str, Any] = {
+        "model": settings.name,
+        "messages": messages,
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "seed": request.seed % 2**31 if row.seed else None,  # some servers take 32 bits
+    }
+    if _TOKEN_LIMITS.isdisjoint(settings.extra_body):
+        body[row.token_limit] = request.max_tokens
+    if request.options:
+        body |= {"logprobs": True, "top_logprobs": 20}
+    if request.pattern:
+        table, key = row.pattern_field
+        body[table] = {key: request.pattern}
+    if request.prefill and row.prefill:
+        messages.append({"role": "assistant", "content": request.prefill, **row.prefill.message})
+        body |= row.prefill.body
+    return {key: value for key, value in body.items() if value is not None}
+
+
+def reply_in(answer: Any, request: Request, settings: ModelSettings) -> Reply:
+    choice = _choice(answer)
+    message = choice.get("message") or {}
+    raw = _text(message.get("content"))
+    if settings.row.prefill and settings.row.prefill.echoed:
+        raw = raw.removeprefix(request.prefill)
+    inline, visible = split_thinking(request.prefill + raw, tag=settings.row.reasoning_tag)
+    reasoning = (
+        _text(message.get("reasoning") or message.get("reasoning_content")).strip() or inline
+    )
+    summary = re.search(settings.row.summarised, settings.name) or any(
+        part.get("type") == "reasoning.summary" for part in message.get("reasoning_details") or ()
+    )
+    prompt_tokens, reply_tokens = _tokens(answer.get("usage") or {})
+    return Reply(
+        raw or _text(message.get("refusal")),
+        visible,
+        reasoning,
+        reasoning_kind=("summary" if summary else "raw") if reasoning else None,
+        stop="refusal" if message.get("refusal") else _stop(choice.get("finish_reason")),
+        prompt_tokens=prompt_tokens,
+        reply_tokens=reply_tokens,
+        guided=request.pattern is not None,
+        probabilities=_probabilities(choice, request.options),
+        served_by=_text(answer.get("model")) or None,
+    )
+
+
+def _choice(answer: Any) -> Any:
+    choice = (answer.get("choices") or [{}])[0]
+    if error := answer.get("error") or choice.get("error"):
+        status = error.get("code") if isinstance(error, dict) else None
+        raise ErrorInBody(status if isinstance(status, int) else 500, error)
+    if choice.get("finish_reason") in _BROKEN_OFF:
+        raise ErrorInBody(500, f"the reply was broken off: {choice['finish_reason']}")
+    if not choice.get("message") and not choice.get("finish_reason"):
+        raise ErrorInBody(500, "the answer holds no message")
+    return choice
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part.get("type") == "text")
+    return "" if content is None else str(content)
+
+
+def _stop(reason: Any) -> Stop:
+    """Providers have many words for a reply that they held back, and none may pass for an end."""
+    if reason in ("length", "max_tokens", "model_length"):
+        return "length"
+    return "end" if not reason or reason in _ENDED else "refusal"
+
+
+def _tokens(usage: Any) -> tuple[int | None, int | None]:
+    prompt, reply = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if prompt is None or reply is None:
+        return None, None
+    # Gemini counts its thinking, which is paid for, in the total alone.
+    return int(prompt), max(int(reply), int(usage.get("total_tokens") or 0) - int(prompt))
+
+
+def _probabilities(choice: Any, options: tuple[str, ...]) -> dict[str, float] | None:
+    """An option that is not among the server's likeliest first tokens gets 0."""
+    if not options or not (tokens := (choice.get("logprobs") or {}).get("content")):
+        return None
+    found = dict.fromkeys(options, 0.0)
+    for likely in tokens[0]["top_logprobs"]:
+        opened = [option for option in options if option.startswith(likely["token"].strip())]
+        if likely["token"].strip() and len(opened) == 1:
+            found[opened[0]] += math.exp(likely["logprob"])
+    return found

@@ -1,0 +1,59 @@
+"""From a config and its overrides to a plan that has passed every check."""
+
+import copy
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sayso.agents.models.settings import ModelSettings
+from sayso.core.errors import BadInput
+from sayso.experiments.base import Experiment
+from sayso.experiments.documents import assign, read_document, swap_model
+from sayso.experiments.registry import experiment_for
+from sayso.runner.trials import Plan
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str
+    experiment: Experiment
+    plan: Plan
+
+    @property
+    def models(self) -> dict[str, ModelSettings]:
+        """Those that the plan may call."""
+        return {alias: self.experiment.config.models[alias] for alias in self.plan.needs}
+
+    def notices(self) -> Iterator[str]:
+        yield from self.plan.notices
+        for alias, model in self.models.items():
+            if not model.row.sampling and model.model_fields_set & {"temperature", "top_p"}:
+                yield (
+                    f"models.{alias}: temperature and top_p are not sent to {model.provider}. "
+                    "For a model that takes them, put them in `extra_body`."
+                )
+
+
+def prepare(config: Location, model: str | None, overrides: Mapping[str, Any] | None) -> Prepared:
+    """No model is loaded or called."""
+    document = read_document(config)
+    if model is not None:
+        swap_model(document.keys, model)
+    for key, value in (overrides or {}).items():
+        assign(document.keys, key, copy.deepcopy(value))
+    experiment = experiment_for(document.keys, document.source)
+    prepared = Prepared(document.name, experiment, experiment.prepare(document.folder))
+    for alias, settings in prepared.models.items():
+        blamed = f"{document.source}: models.{alias}"
+        if lack := settings.lacks(sorted(prepared.plan.needs[alias])):
+            raise BadInput(f"{blamed}: {lack} This run needs it.")
+        if (
+            experiment.config.budget.cost
+            and settings.row.is_served
+            and settings.input_price is None
+        ):
+            raise BadInput(f"{blamed}: budget.cost needs its input_price and output_price.")
+    return prepared

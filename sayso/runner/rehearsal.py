@@ -1,0 +1,64 @@
+"""Playing trials with stand-ins for the models, and nothing stored."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sayso.agents.models.base import ModelVersion, Reply, Request
+from sayso.agents.models.settings import ModelSettings
+from sayso.fidelity.records import Played, Step
+from sayso.runner.blocking import run_to_end
+from sayso.runner.pool import ModelPool
+from sayso.runner.trials import PlayTrial, play_trials
+from sayso.store.schema import Usage
+
+Answer = Callable[[Request], str]
+
+
+@dataclass(eq=False)
+class _StandIn:
+    answer: Answer
+    version: ModelVersion = field(default_factory=lambda: ModelVersion("stand-in"))
+
+    async def generate(self, request: Request) -> Reply:
+        text = self.answer(request)
+        even = {option: 1 / len(request.options) for option in request.options}
+        return Reply(text, request.prefill + text, probabilities=even or None)
+
+    async def close(self) -> None:
+        pass
+
+
+class _NoJournal:
+    def journalled(self, key: str) -> None:
+        pass
+
+    def journal(self, key: str, reply: Reply, usage: Usage) -> None:
+        pass
+
+    def usage(self) -> list[Usage]:
+        return []
+
+
+def rehearse(
+    play: PlayTrial, numbers: Iterable[int], answers: Mapping[str, Answer], seed: int = 0
+) -> list[Step]:
+    """`answers` is by model. In the steps, each model goes by its name in the config."""
+    settings = {alias: ModelSettings(provider="transformers", name=alias) for alias in answers}
+    pool = ModelPool(settings, {alias: _StandIn(x) for alias, x in answers.items()}, _NoJournal())
+    steps: list[Step] = []
+
+    def keep(number: int, episodes: Sequence[Played]) -> None:
+        steps.extend(step for played in episodes for step in played.steps)
+
+    run_to_end(
+        play_trials(
+            play,
+            numbers,
+            seed=seed,
+            pool=pool,
+            concurrency=1,
+            on_episode=lambda: None,
+            on_trial=keep,
+        )
+    )
+    return steps

@@ -1,0 +1,120 @@
+"""A run as a process that is killed, interrupted, or out of disk."""
+
+import random
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import sayso
+from sayso.core.seeds import derive_seed
+from sayso.store.writer import RunWriter
+from tests.fakes import RANDOM, VERBOSE, play, served, untimed, write_config
+from tests.mock_server import DROP, HANG, poker_answer
+
+pytestmark = pytest.mark.usefixtures("folder")
+SEATS = [VERBOSE, VERBOSE, VERBOSE, RANDOM]
+FAULTS = [
+    (429, {"error": "slow down"}),
+    (500, {"error": "oops"}),
+    HANG,
+    DROP,
+    (200, b'{"choices": ['),
+]
+
+
+def start(config):
+    command = [sys.executable, "-m", "sayso", "run", config, "--out", "run"]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def wait_for_calls(server, count, process):
+    while len(server.received) < count:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+
+
+def journalled_seeds():
+    with closing(sqlite3.connect("run/run.sqlite")) as db:
+        return {derive_seed(0, key) % 2**31 for (key,) in db.execute("SELECT key FROM journal")}
+
+
+def test_twenty_kills_and_a_failing_server_change_nothing(server):
+    top = served(server, timeout=1, retries=30, concurrency=32)
+    undisturbed = play(SEATS, "undisturbed", top, hands=200)
+    every_seed, kept = {each.body["seed"] for each in server.received}, set()
+    faults, moments = random.Random(0), random.Random(1)
+    server.answer = lambda got: (
+        faults.choice(FAULTS) if faults.random() < 0.2 else poker_answer(got)
+    )
+    for _ in range(20):
+        server.received.clear()
+        with start("c.toml") as process:
+            wait_for_calls(server, moments.randrange(1, 110), process)
+            time.sleep(moments.random() / 100)
+            process.kill()
+        assert not kept & {each.body["seed"] for each in server.received}
+        assert kept <= (kept := journalled_seeds()) < every_seed
+    assert len(kept) > 200
+    assert sayso.load("run").partial
+
+    server.received.clear()
+    with start("c.toml") as process:
+        assert process.wait() == 0, process.stderr.read()
+    assert {each.body["seed"] for each in server.received} == every_seed - kept
+    assert_frame_equal(untimed(sayso.load("run")), untimed(undisturbed))
+    assert_frame_equal(sayso.load("run").metrics, undisturbed.metrics)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_waits_for_the_replies_in_flight(server, sent):
+    server.delay = 0.5
+    with start(write_config(SEATS, top=served(server, concurrency=6), hands=200)) as process:
+        wait_for_calls(server, 9, process)
+        with pytest.raises(sayso.BadInput, match="Another process"):
+            sayso.run("c.toml", "run")
+        process.send_signal(sent)
+        assert process.wait(timeout=30) == 130
+        assert "Traceback" not in process.stderr.read()
+    assert journalled_seeds() == {each.body["seed"] for each in server.received}
+
+
+def test_a_second_interrupt_does_not_wait(server):
+    server.answer = lambda received: HANG
+    with start(write_config(SEATS, top=served(server))) as process:
+        wait_for_calls(server, 1, process)
+        process.send_signal(signal.SIGINT)
+        assert "Waiting for" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=30) == 130
+        assert "Traceback" not in process.stderr.read()
+
+
+def test_a_full_disk_loses_no_reply(server, monkeypatch):
+    """SQLite's page limit stands for the disk, and gives way by the reserve's size."""
+    reserve_room, free_reserve = RunWriter.reserve_room, RunWriter.free_reserve
+
+    def reserve_on_a_small_disk(writer, replies):
+        reserve_room(writer, replies)
+        writer._db.execute("PRAGMA max_page_count = 100")
+
+    def free_pages_too(writer):
+        if (reserve := Path("run/run.reserve")).exists():
+            writer._db.execute(f"PRAGMA max_page_count = {100 + reserve.stat().st_size // 4096}")
+        free_reserve(writer)
+
+    server.delay = 0.01
+    with monkeypatch.context() as small_disk:
+        small_disk.setattr(RunWriter, "reserve_room", reserve_on_a_small_disk)
+        small_disk.setattr(RunWriter, "free_reserve", free_pages_too)
+        with pytest.raises(sayso.RunFailed, match="disk is full"):
+            play(SEATS, top=served(server), hands=60)
+    run = play(SEATS, top=served(server), hands=60)
+    assert len(server.received) == run.steps.model.count()
+    assert not Path("run/run.reserve").exists()
