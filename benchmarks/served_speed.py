@@ -96,7 +96,7 @@ def main() -> int:
         ours, theirs = instant.sayso(400, 64), instant.inspect(400, 64)
         assert ours.calls == theirs.calls, "The two did not make the same calls."
     with mock(delay=0.2) as slow:
-        paced = slow.sayso(1000, 32)
+        paced = slow.sayso(2000, 32)
 
     ratio, share = ours.rate / theirs.rate, paced.rate / (32 / 0.2)
     growth = large.peak_megabytes / small.peak_megabytes - 1

@@ -27,7 +27,7 @@ TEXT: Columns = {"seen": "str", "prompt": "str", "reasoning": "str", "reply": "s
 
 
 def table_of(rows: Iterable[Row], columns: Columns) -> pd.DataFrame:
-    """Filled a column at a time, since a long run's rows take far more room than its table."""
+    """The rows are read once, and not held."""
     values: dict[str, list[Fact]] = {name: [] for name in columns}
     for row in rows:
         for name, column in values.items():

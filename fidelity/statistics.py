@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import special
 
 Values = NDArray[np.float64]
 
@@ -100,6 +100,8 @@ def difference(first: Counts, second: Counts) -> Estimate:
 
     furthest = 1000.0
     if gap and clear_of_zero(furthest) < 0:
+        from scipy import optimize  # slow to import, and most runs have nothing to compare
+
         furthest = float(optimize.brentq(clear_of_zero, 0, furthest))
     p_value = 2 * float(special.stdtr(trials - 1, -furthest)) if gap else 1.0
     return Estimate(gap, *interval(_critical(trials)), p_value)

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it is called, so that `--help` is quick."""
 
+import gc
+import os
 import shlex
 import signal
 import sys
@@ -53,6 +55,8 @@ def run(
         print(printable("\n".join(dry_run(prepare(config, model, overrides)))))
         return
     signal.signal(signal.SIGTERM, _as_interrupt)
+    # A run makes many short-lived objects, and the default collector takes a tenth of its time.
+    gc.set_threshold(20_000)
     try:
         finished = running.run(config, out, model=model, overrides=overrides)
     except KeyboardInterrupt:
@@ -163,6 +167,8 @@ def _tell(message: str) -> None:
 
 
 def main() -> None:
+    # Arrow's own allocator holds on to freed memory, so that a run would grow with its length.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # A log or an old console may lack a character that a reply holds.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from sayso.agents.models import backends
 from sayso.agents.models.providers import PROVIDERS
-from sayso.runner import limits
+from sayso.runner import lane
 from tests.fakes import FakeBackend
 from tests.mock_server import MockServer
 
@@ -43,4 +43,4 @@ def _no_real_provider(monkeypatch):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(limits, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(lane, "FIRST_WAIT", 0.001)

@@ -1,8 +1,9 @@
 """Playing a config into a folder, and scoring a stored run again."""
 
+import asyncio
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,8 @@ from sayso.core.errors import BadInput, RunFailed
 from sayso.core.text import printable
 from sayso.experiments.documents import look_up, read_document
 from sayso.experiments.registry import experiment_for
-from sayso.experiments.scoring import VERSION, score_run
+from sayso.experiments.scoring import VERSION, Scorekeeper
+from sayso.fidelity.records import Played
 from sayso.runner.blocking import run_to_end
 from sayso.runner.pool import ModelPool
 from sayso.runner.progress import showing_progress
@@ -47,15 +49,15 @@ def run(
     console = Console(
         stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True
     )
-    header = _header(prepared)
+    header, scores = _header(prepared), Scorekeeper(prepared.experiment)
     with writing(folder) as writer:
         writer.admit(header)
         try:
-            _play(prepared, header, writer, console)
+            _play(prepared, header, writer, scores, console)
             stored = StoredRun(folder)
             latest = stored.scoring()
             if latest is None or latest.config != header.config:
-                writer.add_scoring(score_run(stored, prepared.experiment))
+                writer.add_scoring(scores.finish(stored))
         except RunFailed as error:
             if not writer.holds_nothing():
                 error.add_note(
@@ -79,7 +81,7 @@ def score(path: Location, config: Location | None = None) -> Run:
                 raise BadInput(f"{document.source}: there is no [{experiment.kind}.scoring] table.")
             keys[experiment.kind]["scoring"] = scoring
             experiment = experiment_for(keys, document.source)
-        writer.add_scoring(score_run(stored, experiment))
+        writer.add_scoring(Scorekeeper(experiment).finish(stored))
     return Run(folder)
 
 
@@ -103,9 +105,17 @@ def _header(prepared: Prepared) -> Header:
     )
 
 
-def _play(prepared: Prepared, header: Header, writer: RunWriter, console: Console) -> None:
+def _play(
+    prepared: Prepared, header: Header, writer: RunWriter, scores: Scorekeeper, console: Console
+) -> None:
     def tell(notice: str) -> None:
         console.print(printable(notice), emoji=False)
+
+    async def keep(number: int, episodes: Sequence[Played]) -> None:
+        writer.add_trial(number, episodes)
+        for step in (step for played in episodes for step in played.steps):
+            scores.add(number, step)
+            await asyncio.sleep(0)  # calls go first
 
     config, plan, models = prepared.experiment.config, prepared.plan, prepared.models
     for notice in prepared.notices():
@@ -131,7 +141,7 @@ def _play(prepared: Prepared, header: Header, writer: RunWriter, console: Consol
                 pool=ModelPool(models, backends, writer, config.budget, tell),
                 concurrency=concurrency,
                 on_episode=advance,
-                on_trial=writer.add_trial,
+                on_trial=keep,
                 prefilled=[alias for alias, needs in plan.needs.items() if "prefill" in needs],
             )
         )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from sayso.experiments.base import Experiment
 from sayso.experiments.registry import experiment_for
-from sayso.experiments.scoring import score_run
+from sayso.experiments.scoring import Scorekeeper
 from sayso.fidelity.columns import TEXT, Columns, table_of, texts
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Scoring
@@ -31,9 +31,8 @@ class Results:
 
     @cached_property
     def scoring(self) -> Scoring:
-        return self.stored.scoring() or score_run(
-            self.stored, self._experiment(self.stored.header.config)
-        )
+        config = self.stored.header.config
+        return self.stored.scoring() or Scorekeeper(self._experiment(config)).finish(self.stored)
 
     @cached_property
     def experiment(self) -> Experiment:

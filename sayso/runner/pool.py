@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from sayso.agents.models import prefill_check
-from sayso.agents.models.base import Backend, Reply, Request, TryAgain, estimated_tokens
+from sayso.agents.models.base import Backend, Reply, Request, estimated_tokens
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput, RunFailed, SaysoError
 from sayso.runner.budget import Budget, Spending
-from sayso.runner.limits import Limits
+from sayso.runner.lane import Lane
 from sayso.store.schema import Usage
 
 
@@ -34,12 +34,13 @@ class ModelPool:
         tell: Callable[[str], None] = lambda notice: None,
     ) -> None:
         self.settings, self._backends, self._journal = settings, backends, journal
-        self._limits = {alias: Limits(alias, each) for alias, each in settings.items()}
+        self._lanes = {
+            alias: Lane(f"models.{alias}", each, tell) for alias, each in settings.items()
+        }
         self._spending = Spending(budget or Budget(), settings, journal.usage())
         self._tell = tell
         self._stop: SaysoError | None = None
         """The failure that is ending the run. No call starts after it."""
-        self._in_flight: set[asyncio.Future[Reply]] = set()
         self._prefill_checks: dict[str, asyncio.Future[None]] = {}
 
     async def reply(self, alias: str, key: str, request: Request) -> Reply:
@@ -60,10 +61,12 @@ class ModelPool:
 
     async def close(self) -> None:
         """Replies that are already being paid for are waited for, and journalled."""
+        closing = [lane.close() for lane in self._lanes.values()]
         try:
-            if self._in_flight:
-                self._tell(f"Waiting for {len(self._in_flight)} replies. Ctrl-C gives them up.")
-                await asyncio.gather(*self._in_flight, return_exceptions=True)
+            if paid := sum(count for _, count in closing):
+                self._tell(f"Waiting for {paid} replies. Ctrl-C gives them up.")
+            workers = [worker for workers, _ in closing for worker in workers]
+            await asyncio.gather(*workers, return_exceptions=True)
         finally:
             await asyncio.gather(*[backend.close() for backend in set(self._backends.values())])
 
@@ -75,50 +78,27 @@ class ModelPool:
             raise BadInput(f"models.{alias}: {problem}")
 
     async def _ask(self, alias: str, key: str, request: Request) -> Reply:
-        # A call keeps its slot while it waits to retry, which eases a server that is overloaded.
-        async with self._limits[alias].slots, self._spending.room_for(alias, request):
+        lane = self._lanes[alias]
+
+        async def job() -> Reply:
             try:
-                return await self._with_retries(alias, key, request)
+                async with self._spending.room_for(alias, request):
+                    return await lane.with_retries(lambda: self._attempt(alias, key, request))
             except (BadInput, RunFailed) as error:
                 self._stop = self._stop or error
                 raise
 
-    async def _with_retries(self, alias: str, key: str, request: Request) -> Reply:
-        limits, failures = self._limits[alias], 0
-        while True:
-            await limits.pace()
-            if self._stop:
-                raise self._stop
-            try:
-                return await self._start(alias, key, request)
-            except TryAgain as fault:
-                failures += 1
-                if limits.is_news(failures):
-                    self._tell(f"models.{alias}: trying again. {fault}")
-                await limits.wait_to_retry(fault, failures)
-
-    def _start(self, alias: str, key: str, request: Request) -> asyncio.Future[Reply]:
-        attempt = asyncio.ensure_future(self._attempt(alias, key, request))
-        if not self.settings[alias].row.is_served:
-            return attempt
-        self._in_flight.add(attempt)
-        attempt.add_done_callback(self._landed)
-        return asyncio.shield(attempt)
-
-    def _landed(self, attempt: asyncio.Future[Reply]) -> None:
-        self._in_flight.discard(attempt)
-        if not attempt.cancelled():
-            attempt.exception()  # or asyncio would log one whose caller has gone
+        return await lane.submit(job)
 
     async def _attempt(self, alias: str, key: str, request: Request) -> Reply:
-        limits = self._limits[alias]
+        if self._stop:
+            raise self._stop
         try:
             reply = await self._backends[alias].generate(request)
         except (BadInput, RunFailed) as error:
             # What a model refuses after it has answered is no longer a mistake in the config.
-            kind = RunFailed if limits.has_answered else type(error)
+            kind = RunFailed if self._lanes[alias].has_answered else type(error)
             raise kind(f"models.{alias}: {error}") from error.__cause__
-        limits.has_answered = True
         usage = _usage_of(alias, request, reply)
         self._spending.add(usage)
         self._journal.journal(key, reply, usage)

@@ -47,7 +47,7 @@ def rehearse(
     pool = ModelPool(settings, {alias: _StandIn(x) for alias, x in answers.items()}, _NoJournal())
     steps: list[Step] = []
 
-    def keep(number: int, episodes: Sequence[Played]) -> None:
+    async def keep(number: int, episodes: Sequence[Played]) -> None:
         steps.extend(step for played in episodes for step in played.steps)
 
     run_to_end(

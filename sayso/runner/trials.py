@@ -74,7 +74,7 @@ async def play_trials(
     pool: ModelPool,
     concurrency: int,
     on_episode: Callable[[], None],
-    on_trial: Callable[[int, Sequence[Played]], None],
+    on_trial: Callable[[int, Sequence[Played]], Awaitable[None]],
     prefilled: Iterable[str] = (),
 ) -> None:
     """At most `concurrency` episodes are in play. The first failure stops them all.
@@ -85,7 +85,7 @@ async def play_trials(
 
     async def take_trials() -> None:
         for number in waiting:
-            on_trial(number, await play(number, stage))
+            await on_trial(number, await play(number, stage))
 
     try:
         await together(map(pool.check_prefill, prefilled))

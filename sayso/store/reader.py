@@ -3,7 +3,7 @@
 import io
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,17 @@ class StoredRun:
         rows = self._rows(_OF_FINISHED_TRIALS.format("steps"), self.finished, start)
         return (STEP.validate_json(text) for (text,) in rows)
 
+    def trials(self, other_than: Container[int]) -> Iterator[tuple[int, list[Step]]]:
+        """Each trial's number, with its steps."""
+        with plain_errors(self._file), closing(self._connect()) as db:
+            finished = db.execute("SELECT number FROM trials WHERE finished <= ?", [self.finished])
+            for (number,) in finished.fetchall():
+                if number not in other_than:
+                    rows = db.execute(
+                        "SELECT json FROM steps WHERE trial = ? ORDER BY place", [number]
+                    )
+                    yield number, [STEP.validate_json(text) for (text,) in rows]
+
     def episodes(self) -> Iterator[Episode]:
         rows = self._rows(_OF_FINISHED_TRIALS.format("episodes"), self.finished, 0)
         return (EPISODE.validate_json(text) for (text,) in rows)
@@ -72,7 +83,9 @@ class StoredRun:
         query = "SELECT created, version, config, scores, metrics FROM scorings"
         query += " WHERE number = ? AND trials = ?"
         for created, version, config, *tables in self._rows(query, self._scorings, self.finished):
-            scores, metrics = (pd.read_parquet(io.BytesIO(blob)) for blob in tables)
+            scores, metrics = (
+                pd.read_parquet(io.BytesIO(blob), use_threads=False) for blob in tables
+            )
             return Scoring(
                 created=created,
                 version=version,

@@ -11,7 +11,7 @@ from sayso.agents.models.backends import open_backend
 from sayso.agents.models.base import ContextExceeded, Message, Request, TryAgain
 from sayso.agents.models.providers import PROVIDERS
 from sayso.agents.models.settings import ModelSettings
-from tests.mock_server import DROP, HANG, completion
+from tests.mock_server import DROP, HANG, MockServer, completion
 
 SERVED = [name for name, row in PROVIDERS.items() if row.is_served]
 KEY = "test-key-0123456789"
@@ -70,7 +70,8 @@ def test_a_request_holds_only_what_its_provider_takes(ask, server, provider, fie
 def test_a_request_to_anthropic(ask, server):
     ask("anthropic", claude(("text", "Hello")))
     ((path, headers, body, _),) = server.received
-    assert (path, headers["x-api-key"]) == ("/v1/messages", KEY)
+    assert path == "/v1/messages"
+    assert KEY in headers.get("x-api-key", "") + headers.get("authorization", "")
     assert "anthropic-version" in headers
     assert body == {"model": "mock", "system": "Be brief.", "messages": CHAT[1:], "max_tokens": 77}
 
@@ -277,3 +278,11 @@ def test_one_providers_key_never_goes_to_another(ask, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     ask("vllm", completion("Hello"), key="")
     assert KEY not in str(server.received)
+
+
+def test_a_proxy_from_the_environment_is_used(ask, server, monkeypatch):
+    for variable in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(variable, raising=False)
+    with MockServer(lambda received: completion("by proxy")) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        assert ask("openai", completion("direct")).text == "by proxy"

@@ -5,6 +5,8 @@ import importlib
 import json
 from typing import Any
 
+import aiohttp
+
 from sayso.agents.models.base import ContextExceeded, ModelVersion, Reply, Request, TryAgain
 from sayso.agents.models.served import chat_completions, messages
 from sayso.agents.models.served.faults import ErrorInBody, Fault, classify, message_in, retry_after
@@ -15,6 +17,7 @@ from sayso.core.text import well_formed
 
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _LONGEST_MESSAGE = 500
+_SECONDS_TO_CONNECT = 15
 
 
 class ServedBackend:
@@ -32,8 +35,10 @@ class ServedBackend:
             base_url=base_url.removesuffix("/v1")
             if base_url and protocol == "anthropic"
             else base_url,
-            timeout=settings.timeout,
+            timeout=self._sdk.Timeout(settings.timeout, connect=_SECONDS_TO_CONNECT),
             max_retries=0,
+            # The default transport's pool slows down as connections grow in number.
+            http_client=self._sdk.DefaultAioHttpClient(),
         )
         runtime = f"{settings.provider}, through {protocol} {self._sdk.__version__}"
         self.version = ModelVersion(settings.name, runtime=runtime)
@@ -50,13 +55,8 @@ class ServedBackend:
             return self._meet(error.status_code, error.body, retry_after(error.response.headers))
         except ErrorInBody as error:
             return self._meet(error.status, error.error, None)
-        except (self._sdk.APITimeoutError, TimeoutError):
-            raise TryAgain(f"no answer within {self._settings.timeout:g} seconds") from None
-        except self._sdk.APIConnectionError as error:
-            reached = type(error.__cause__).__name__ != "ConnectError"
-            problem = "the connection broke" if reached else "cannot connect"
-            cause = self._shown(str(error.__cause__ or ""))
-            raise TryAgain(f"{problem} to {self._host}: {cause}", reached=reached) from None
+        except (self._sdk.APIConnectionError, aiohttp.ClientError, TimeoutError) as error:
+            raise self._lost(error) from None
 
     async def close(self) -> None:
         await self._client.close()
@@ -82,6 +82,17 @@ class ServedBackend:
             shown = self._shown(content.decode(errors="replace"))[:80]
             raise TryAgain(f"the answer is not a reply: {shown!r}") from None
         return reply
+
+    def _lost(self, error: BaseException) -> TryAgain:
+        """The SDKs call a refused connection a time-out, so aiohttp's own error is looked for."""
+        while not isinstance(error, aiohttp.ClientError | TimeoutError) and error.__cause__:
+            error = error.__cause__
+        cause = self._shown(str(error))
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            return TryAgain(f"cannot connect to {self._host}: {cause}", reached=False)
+        if isinstance(error, TimeoutError):
+            return TryAgain(f"no answer within {self._settings.timeout:g} seconds")
+        return TryAgain(f"the connection broke: {cause}")
 
     def _meet(self, status: int, error: object, wait: float | None) -> Reply:
         said = f"HTTP {status}: {self._shown(message_in(error))}"

@@ -1,6 +1,7 @@
 """How much the reference action owes to the luck of its rollouts."""
 
 import math
+from functools import lru_cache
 
 from sayso.sims.game import Truth
 from sayso.sims.poker.showdown_equity import equity
@@ -15,8 +16,14 @@ def rechecked_reference(truth: Truth, rule: Rule, rollouts: int) -> str | None:
     if not _is_near_a_threshold(truth, rule, rollouts):
         return None
     hole, board, opponents = (str(truth.state[name]) for name in ("hole", "board", "opponents"))
-    closer = equity(hole, board, int(opponents), max(ROLLOUTS, rollouts), seed=1)
+    closer = _fresh_equity(hole, board, int(opponents), max(ROLLOUTS, rollouts))
     return rule.decide({**truth.inputs, "equity": closer}, truth.context)
+
+
+# A deal's rotations and arms meet the same cards again and again.
+@lru_cache(maxsize=4096)
+def _fresh_equity(hole: str, board: str, opponents: int, rollouts: int) -> float:
+    return equity(hole, board, opponents, rollouts, seed=1)
 
 
 def _is_near_a_threshold(truth: Truth, rule: Rule, rollouts: int) -> bool:
