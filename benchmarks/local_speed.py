@@ -14,22 +14,30 @@ from benchmarks.targets import verdict
 from sayso.agents.models.backends import open_backend
 from sayso.agents.models.base import Message, Request
 from sayso.agents.models.settings import ModelSettings
-from sayso.agents.strategies import STRATEGIES, Prompter, shipped_template
-from sayso.sims.poker import env
+from sayso.api.preparing import prepare
+from sayso.fidelity.records import Step
+from sayso.runner.rehearsal import rehearse
 
-MODEL, DECISIONS, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 64, 40
+MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 40
+PEER_TAKES_ONE_IN = 6
 
 
-def poker_prompts() -> list[str]:
-    game, rng, prompts = env(), random.Random(0), []
-    source, form = shipped_template("gto-verbose"), STRATEGIES["gto-verbose"]
-    prompter = Prompter(source, form, game.rule, game.briefing)
-    for seed in range(DECISIONS):
-        game.reset(seed=seed)
-        for _ in range(rng.randrange(10)):
-            game.step("call")
-        prompts.append(prompter.prompt(game.last()[4]["text"]))
-    return prompts
+def decisions(deals: int) -> list[Step]:
+    """Of four gto-verbose seats that play at random, in the order in which a run asks."""
+    seats = [{"model": "player", "strategy": "gto-verbose"}] * 4
+    plan = prepare("poker-demo", None, {"poker.seats": seats}).plan
+    steps = rehearse(plan.play, range(deals), {"player": plan.stand_ins["plays at random"]})
+    return sorted(steps, key=lambda step: step.step)
+
+
+def workloads() -> dict[str, list[str]]:
+    """A run's prompts share more than their instructions. Those of separate deals do not."""
+    many = decisions(128)
+    random.Random(0).shuffle(many)
+    steps = {"a run's": decisions(4), "unrelated": {step.trial: step for step in many}.values()}
+    return {
+        name: [s.calls[0].messages[0].content for s in chosen] for name, chosen in steps.items()
+    }
 
 
 async def ours(prompts: list[str]) -> tuple[list[str], float]:
@@ -59,14 +67,17 @@ def one_at_a_time(prompts: list[str]) -> tuple[list[str], float]:
 
 
 def main() -> int:
-    prompts = poker_prompts()
-    (tuned, fast), (plain, slow) = asyncio.run(ours(prompts)), one_at_a_time(prompts)
-    same = sum(a == b for a, b in zip(tuned, plain, strict=True))
-    times = f"{fast / DECISIONS:.2f} s a decision against {slow / DECISIONS:.2f} s"
-    met = [
-        verdict("local, generate", f"{slow / fast:.1f}× (target 8×): {times}", slow / fast >= 8),
-        verdict("greedy replies", f"{same} of {DECISIONS} are equal", same == DECISIONS),
-    ]
+    met = []
+    for name, prompts in workloads().items():
+        tuned, fast = asyncio.run(ours(prompts))
+        plain, slow = one_at_a_time(prompts[::PEER_TAKES_ONE_IN])
+        fast, slow = fast / len(tuned), slow / len(plain)
+        same = sum(a == b for a, b in zip(tuned[::PEER_TAKES_ONE_IN], plain, strict=True))
+        times = f"{slow / fast:.1f}× (target 8×): {fast:.2f} s a decision against {slow:.2f} s"
+        met += [
+            verdict(f"{name} {len(prompts)} prompts", times, slow / fast >= 8),
+            verdict("greedy replies", f"{same} of {len(plain)} are equal", same == len(plain)),
+        ]
     return 0 if all(met) else 1
 
 

@@ -31,7 +31,7 @@ class ModelSettings(Settings):
     top_p: float | None = Field(None, gt=0, le=1)
     max_tokens: int = Field(1024, ge=1, le=1_000_000)
     guided: bool = False
-    concurrency: int = Field(16, ge=1, le=1000)
+    concurrency: int = Field(32, ge=1, le=1000)
     """The most requests in flight; for a local model, the size of a batch."""
     requests_per_minute: float | None = Field(None, gt=0)
     input_price: float | None = Field(None, ge=0)

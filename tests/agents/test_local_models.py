@@ -172,7 +172,7 @@ def test_the_store_of_keys_and_values_stays_within_its_room(tmp_path, monkeypatc
 
     def watched(decoder, next_waiting):
         work(decoder, next_waiting)
-        held.extend(store.shape[1] * store.shape[3] for store in decoder._stores.values())
+        held.extend(store.shape[1] * store.shape[3] for store in decoder._stores)
         rows.append(len(decoder.running))
 
     monkeypatch.setattr(slots.SlotDecoder, "work", watched)
