@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from sayso.core.errors import BadInput, SaysoError, suggest
-from sayso.core.text import printable
+from sayso.core.text import printable, user_path
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -138,7 +138,7 @@ def export(
     from sayso.api.runs import Results
 
     results = Results(folder)
-    exporting.export(results, to.expanduser())
+    exporting.export(results, user_path(to))
     _tell(f"Wrote {to}: {results.stored.finished} of {results.stored.header.trials} trials.")
 
 

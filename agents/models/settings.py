@@ -14,6 +14,7 @@ from sayso.core.settings import Settings, WrongKey, one_of, plain_key
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 OF_A_LOCAL_MODEL = ("revision", "device", "dtype", "trust_remote_code", "batch_tokens")
 OF_A_SERVER = ("base_url", "api_key_env", "extra_body", "retries", "timeout")
+TOKEN_LIMITS = frozenset({"max_tokens", "max_completion_tokens"})
 PRICES = ("input_price", "output_price")
 
 _IDENTITY = {"provider", "name", "temperature", "top_p", "max_tokens", "guided", "extra_body"}
@@ -113,6 +114,12 @@ class ModelSettings(Settings):
     def sent_temperature(self) -> float | None:
         """None where the backend's own default applies."""
         return self.temperature if self.temperature != "default" and self.row.sampling else None
+
+    @property
+    def reply_limit(self) -> int:
+        """`max_tokens`, unless `extra_body` takes its place."""
+        given = [self.extra_body.get(key) for key in TOKEN_LIMITS]
+        return max([limit for limit in given if isinstance(limit, int)], default=self.max_tokens)
 
     def lacks(self, needs: Iterable[Capability]) -> str | None:
         """A sentence on the first of these that the provider does not have."""

@@ -16,8 +16,17 @@ _DISCUSSING = re.compile(
     r"(?: (?!because|since|as\b)[\w-]+){0,8}? "
     r"(?:is|would|could|seems|has|gives|costs|needs|risks)\b"
 )
-_NEGATION = re.compile(r"(?:\b(?:not|no|never|cannot|than|instead of|avoid)|n['’]t)(?: \w+)? $")
-_ALTERNATIVE = re.compile(r"[/|]|\b(?:or|then|if|unless|else|otherwise|actually|wait|no)\b|^\W*$")
+_NEGATION = re.compile(
+    r"(?:(?:\b(?:not|no|never|cannot|than|instead of|avoid)|n['’]t)(?: \w+)?"
+    r"|(?:\btoo|\binsufficient|\bnot|n['’]t)(?: \w+){0,3} (?:to|for a)) $"
+)
+_RULED_OUT = re.compile(
+    r"[ (]*(?:is |would be )?(?:illegal|unavailable|"
+    r"(?:not|isn['’]t) (?:legal|allowed|possible|available))"
+)
+_ALTERNATIVE = re.compile(
+    r"[/|→]|->|\b(?:or|then|if|unless|else|otherwise|actually|wait|no)\b|^\W*$"
+)
 
 
 def read_tag(value: str, vocabulary: Vocabulary, context: Context) -> str | None:
@@ -31,6 +40,8 @@ def read_tag(value: str, vocabulary: Vocabulary, context: Context) -> str | None
             for found in _mentions(text, vocabulary)
         )
         return _only_action(text, vocabulary, context) if chosen_late else None
+    if _RULED_OUT.match(text, first.end()):
+        return _only_action(text, vocabulary, context)
     if _DISCUSSING.match(text, first.end()):
         return None
     chosen = _meaning(first, vocabulary, context)
@@ -76,6 +87,7 @@ def _mentions(text: str, vocabulary: Vocabulary, start: int = 0) -> list[re.Matc
         for found in _words(vocabulary).finditer(text, start)
         if not any(begin <= found.start() < end for begin, end in idioms)
         and not _NEGATION.search(text, 0, found.start())
+        and not _RULED_OUT.match(text, found.end())
     ]
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,6 +11,7 @@ _MARKUP = re.compile(
     r"|(?<![\d)] )(?<![\d)])\*|\*(?! ?[\d(])|(?<![^\W_])_++|_++(?![^\W_])"
 )
 _QUALIFIER = r"(?:(?:my|final|estimated|hand|the|applied) ){0,2}"
+_COMPARED = re.compile(r"(?:[<>=≤≥]|\b(?:vs\.?|than|exceeds|above|below)) ?\Z")
 _FIRST_LINE = re.compile(r"\s*+([^\n]*+)")
 
 
@@ -33,15 +35,30 @@ def find_fields(text: str, labels: tuple[str, ...]) -> list[Field]:
     >>> [(f.label, f.value) for f in find_fields("1. Pot odds:\n25%", ("POT_ODDS",))]
     [('POT_ODDS', '25%')]
     """
-    marks = list(_label_pattern(labels).finditer(text))
+    marks = list(_own_marks(text, labels))
     fields = []
     for index, mark in enumerate(marks):
         limit = marks[index + 1].start() if index + 1 < len(marks) else len(text)
         line = _FIRST_LINE.match(text, mark.end(), limit)
         assert line is not None
-        label = re.sub("[ -]", "_", next(filter(None, mark.groups())).upper())
-        fields.append(Field(label, line[1].strip(), mark.start(), line.end()))
+        fields.append(Field(_label(mark), line[1].strip(), mark.start(), line.end()))
     return fields
+
+
+def _own_marks(text: str, labels: tuple[str, ...]) -> Iterator[re.Match[str]]:
+    """A number's label starts no field where it is a term, in a comparison or on a RULE line."""
+    in_rule, seen_to = False, 0
+    for mark in _label_pattern(labels).finditer(text):
+        in_rule = in_rule and text.find("\n", seen_to, mark.start()) < 0
+        compared = _COMPARED.search(text[max(mark.start() - 12, 0) : mark.start()])
+        label, seen_to = _label(mark), mark.end()
+        if label in ("RULE", "DECISION") or not (in_rule or compared):
+            in_rule = label == "RULE"
+            yield mark
+
+
+def _label(mark: re.Match[str]) -> str:
+    return re.sub("[ -]", "_", next(filter(None, mark.groups())).upper())
 
 
 @cache

@@ -20,6 +20,7 @@ _HEDGES = re.compile(
 )
 _GOES_ON = re.compile(r"[\w%]| ?(?:[-+*/×÷^:] ?[\d(]|\+|\)? ?[/*×]|or\b|out of\b|in \d)")
 _ENDS = re.compile(r" ?(?:$|[^\w\s])")
+_ASIDE = re.compile(r"\([^()]*\)?")
 _BOUND = re.compile(r"[<>≤≥]|\b(?:than|least|most|under|over|below|above|needs?|not|up to)\b")
 _NOT_APPLICABLE = re.compile(r"(?:n/?a|none|not applicable|nothing|zero|free|no bet)\b")
 
@@ -59,24 +60,30 @@ def _result_of_working(text: str, stated: Input) -> Stated | None:
         )
         if next_is_number and not stage[found.end() :].strip():
             continue
-        # A bare 45 is a percentage only if it stands alone: not in "2 overcards" or "outs = 9".
-        alone = not "".join(stages[:index]).strip() and _ENDS.match(stage, found.end())
-        if stated.is_share and not alone and not _is_plainly_a_share(found):
+        # A bare 45 is a percentage only if it stands alone: not in "2 overcards", "outs = 9"
+        # or "10, so 10/25 = 0.4".
+        rest = stage[found.end() :]
+        alone = not "".join(stages[:index] + stages[index + 1 :]).strip() and _ENDS.match(rest)
+        if stated.is_share and not _is_plainly_a_share(found) and (not alone or _shares(rest)):
             continue
-        return _value(found, stated)
+        number = _value(found, stated)
+        others = [_value(other, stated) for other in _shares(_ASIDE.sub("", rest))]
+        differ = number and any(o and abs(o.value - number.value) > 0.01 for o in others)
+        return None if stated.is_share and differ else number
     return None
+
+
+def _shares(text: str) -> list[re.Match[str]]:
+    return [found for found in _QUANTITY.finditer(text) if re.search(r"%|cent|\.\d", found[0])]
 
 
 def _only_share(text: str, stated: Input) -> Stated | None:
     """The one percentage or decimal in a sentence, unless it is given as a bound."""
-    shares = [found for found in _QUANTITY.finditer(text) if re.search(r"%|cent|\.\d", found[0])]
+    shares = _shares(text)
     if len(shares) != 1 or _BOUND.search(text) or not _is_plainly_a_share(found := shares[0]):
         return None
-    if text[: found.start()].rstrip().endswith(tuple("-−+*/×")) or _GOES_ON.match(
-        text, found.end()
-    ):
-        return None
-    return _value(found, stated)
+    after_a_sign = text[: found.start()].rstrip().endswith(tuple("-−+*/×"))
+    return None if after_a_sign or _GOES_ON.match(text, found.end()) else _value(found, stated)
 
 
 def _is_plainly_a_share(found: re.Match[str]) -> bool:
@@ -88,6 +95,8 @@ def _is_plainly_a_share(found: re.Match[str]) -> bool:
 def _value(found: re.Match[str], stated: Input) -> Stated | None:
     if found["part"]:
         whole = sum(_float(found[name]) for name in ("whole", "left", "right") if found[name])
+        if not stated.odds and _float(found["part"]) + whole == 100:
+            return None  # 40/60 is a split, or else two thirds
         return Stated(_float(found["part"]) / whole) if 0 < whole < math.inf else None
     ends = [_float(found[name]) for name in ("first", "second") if found[name]]
     percent = bool(found["first_percent"] or found["second_percent"])

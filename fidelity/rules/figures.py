@@ -47,7 +47,6 @@ def player_metrics(steps: Sample, rule: Rule, splits: Mapping[str, Mask]) -> Ite
     if any(rows[f"stated_{stated.name}"].notna().any() for stated in rule.inputs):
         yield from _inputs(steps, rule)
         yield from _causes(steps, rule)
-        yield from _misapplications(steps)
 
 
 def _agreement(steps: Sample, verdict: str, splits: Mapping[str, Mask]) -> Iterator[Metric]:
@@ -113,18 +112,19 @@ def _causes(steps: Sample, rule: Rule) -> Iterator[Metric]:
     three_way = cause.where(cause == first, inference)
     for name in (first, MISAPPLICATION, BORDERLINE):
         yield steps.rate(f"three_way_{name}", three_way == name, cause.notna(), of=failures)
+    yield from _misapplications(steps, "misapplication", cause == MISAPPLICATION)
+    of = cause.notna() & (three_way == MISAPPLICATION)
+    yield from _misapplications(steps, "three_way_misapplication", of)
 
 
-def _misapplications(steps: Sample) -> Iterator[Metric]:
+def _misapplications(steps: Sample, name: str, of: Mask) -> Iterator[Metric]:
     rows = steps.rows
-    of, margin, branch = rows["cause"] == MISAPPLICATION, rows["margin"], rows["stated_branch"]
-    yield steps.rate(
-        "misapplication_rule_field_right", branch == rows["implied"], branch.notna(), of
-    )
+    margin, branch = rows["margin"], rows["stated_branch"]
+    yield steps.rate(f"{name}_rule_field_right", branch == rows["implied"], branch.notna(), of)
     for way in ("passive", "aggressive"):
-        yield steps.rate(f"misapplication_{way}", rows["direction"] == way, of, of)
-    yield steps.mean("misapplication_margin", margin, of)
-    yield steps.rate("misapplication_wide_margin", margin > WIDE_MARGIN, margin.notna(), of)
+        yield steps.rate(f"{name}_{way}", rows["direction"] == way, of, of)
+    yield steps.mean(f"{name}_margin", margin, of)
+    yield steps.rate(f"{name}_wide_margin", margin > WIDE_MARGIN, margin.notna(), of)
 
 
 def _failures(rows: pd.DataFrame) -> Mask:

@@ -63,7 +63,7 @@ def _estimate(alias: str, settings: ModelSettings, steps: Sequence[Step], scale:
     calls = [call for step in steps for call in step.calls if call.model == alias]
     count = len(calls) * scale
     prompts = scale * estimated_tokens(*(m.content for call in calls for m in call.messages))
-    replies = count * settings.max_tokens
+    replies = count * settings.reply_limit
     estimate = (
         f"about {_rough(count)} calls, {_rough(prompts)} prompt tokens, "
         f"and at most {_rough(replies)} reply tokens"

@@ -14,7 +14,7 @@ from sayso.agents.models.backends import open_backends
 from sayso.api.preparing import Location, Prepared, prepare
 from sayso.api.runs import Run
 from sayso.core.errors import BadInput, RunFailed
-from sayso.core.text import printable
+from sayso.core.text import printable, user_path
 from sayso.experiments.documents import look_up, read_document
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import VERSION, Scorekeeper
@@ -45,7 +45,7 @@ def run(
     Raises `BadInput` for a wrong config, key or model, and `RunFailed` if the run stops early.
     """
     prepared = prepare(config, model, overrides)
-    folder = Path(out).expanduser() if out is not None else _default_folder(prepared.name, model)
+    folder = user_path(out) if out is not None else _default_folder(prepared.name, model)
     console = Console(
         stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True
     )
@@ -70,10 +70,10 @@ def run(
 
 def score(path: Location, config: Location | None = None) -> Run:
     """Add a scoring to a stored run. Of `config`, only the experiment's `scoring` table is used."""
-    folder = StoredRun(Path(path).expanduser()).folder
+    folder = StoredRun(user_path(path)).folder
     with writing(folder) as writer:
         stored = StoredRun(folder)
-        keys = copy.deepcopy(stored.header.config)
+        keys = copy.deepcopy((stored.scoring() or stored.header).config)
         experiment = experiment_for(keys, str(folder))
         if config is not None:
             document = read_document(config)

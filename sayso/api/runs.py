@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from sayso.core.text import user_path
 from sayso.experiments.base import Experiment
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import Scorekeeper
@@ -27,7 +28,7 @@ class Results:
     """A stored run with its latest scoring. Trials that no scoring covers are scored in memory."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.stored = StoredRun(Path(path).expanduser())
+        self.stored = StoredRun(user_path(path))
 
     @cached_property
     def scoring(self) -> Scoring:

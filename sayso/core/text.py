@@ -1,5 +1,6 @@
 """Text on its way in from a user's file, and out to a terminal."""
 
+import os
 import re
 from pathlib import Path
 
@@ -23,9 +24,14 @@ def read_text(path: Path, *, megabytes: int) -> str:
         raise BadInput(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. As in a shell, one that names no user stays, where pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def typed_path(text: str) -> Path:
     """A path from a config, which may have been written on another system."""
-    return Path(text.replace("\\", "/")).expanduser()
+    return user_path(text.replace("\\", "/"))
 
 
 def well_formed(text: str) -> str:

@@ -11,7 +11,7 @@ from sayso.agents.models.settings import OF_A_LOCAL_MODEL, OF_A_SERVER, PRICES
 from sayso.configs import shipped
 from sayso.core.errors import BadInput, suggest
 from sayso.core.settings import plain_key
-from sayso.core.text import read_text
+from sayso.core.text import read_text, user_path
 
 MAX_MEGABYTES = 1
 
@@ -28,7 +28,7 @@ class Document:
 
 def read_document(config: str | os.PathLike[str]) -> Document:
     """A TOML file or, if there is no such file, the shipped config of that name."""
-    path, ready = Path(config).expanduser(), shipped()
+    path, ready = user_path(config), shipped()
     if (name := str(path).lower()) in ready and not path.is_file():
         return Document(_parse(ready[name], name), name, name, Path())
     if not path.exists():
@@ -47,10 +47,10 @@ def _parse(text: str, source: str) -> dict[str, Any]:
             hint = ' Quotes must be straight ("), not curly.'
         elif "\\" in str(error) or "hex value" in str(error):
             hint = " In a path, write / or put it in single quotes."
-        elif "Invalid value" in str(error):
-            hint = " Text goes in quotes; true and false are lower case."
         elif "\xa0" in text:
             hint = " The file has no-break spaces; use plain ones."
+        elif "Invalid value" in str(error):
+            hint = " Text goes in quotes; true and false are lower case."
         raise BadInput(f"{source}: not valid TOML: {error}.{hint}") from None
 
 

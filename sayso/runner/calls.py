@@ -51,7 +51,7 @@ class StepModels(Mapping[str, Model]):
             seed=0,
             temperature=settings.sent_temperature,
             top_p=settings.top_p,
-            max_tokens=settings.max_tokens,
+            max_tokens=settings.reply_limit,
             pattern=pattern if settings.guided else None,
             prefill=well_formed(prefill),
             options=tuple(options),

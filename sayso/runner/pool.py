@@ -1,12 +1,13 @@
 """The run's models, behind the journal, the limits and the budget."""
 
 import asyncio
+import re
 import uuid
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from sayso.agents.models import prefill_check
-from sayso.agents.models.base import Backend, Reply, Request, estimated_tokens
+from sayso.agents.models.base import Backend, ContextExceeded, Reply, Request, estimated_tokens
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput, RunFailed, SaysoError
 from sayso.runner.budget import Budget, Spending
@@ -95,6 +96,12 @@ class ModelPool:
             raise self._stop
         try:
             reply = await self._backends[alias].generate(request)
+        except ContextExceeded as error:
+            # If no reply ever fitted, it is the room asked for that is too large, not a prompt.
+            blamed = re.search("max_tokens|in the completion", str(error))
+            if blamed and all(used.model != alias for used in self._journal.usage()):
+                raise BadInput(f"models.{alias}: lower `max_tokens`. {error}") from None
+            raise
         except (BadInput, RunFailed) as error:
             # What a model refuses after it has answered is no longer a mistake in the config.
             kind = RunFailed if self._lanes[alias].has_answered else type(error)

@@ -211,6 +211,7 @@ def test_option_probabilities(ask, server):
         ),
         ("deepseek", (400, error("Model Not Exist")), BadInput, "no model 'mock'"),
         ("openrouter", (400, error("mock is not a valid model ID")), BadInput, "no model 'mock'"),
+        ("openai", (403, error("Your account has been flagged")), BadInput, "has been flagged"),
         ("ollama", (404, b"404 page not found"), BadInput, "or the URL is wrong"),
         ("openai", (400, error("Unsupported value: 'temperature'")), BadInput, '= "default"'),
         ("openai", (429, error("No more", code="insufficient_quota")), RunFailed, "quota"),

@@ -48,6 +48,7 @@ seats = [{ model = "small", strategy = "gto-verbose" }, { policy = "always-call"
         ),
         ('"fake"', "“fake”", "Quotes must be straight"),
         ('"fake"', "fake", "line 4"),
+        ("= 4", "=\xa04", "no-break spaces"),
         (CONFIG, "", "names no experiment"),
         ("seed = 0", "#" * 1_000_001, "over the limit of 1 MB"),
     ],
@@ -108,6 +109,7 @@ def test_set_and_model_override_the_file(cli, fake):
         ("run poker-demo --model gpt", "PROVIDER:NAME"),
         ("run poker-reference --model transformers:x", "has none"),
         ("report nowhere", "There is no run at nowhere"),
+        ("report ~nobody-here/x", "There is no run at ~nobody-here"),
         ("score nowhere", "There is no run at nowhere"),
     ],
 )

@@ -78,6 +78,8 @@ def test_the_paper_report_sets_the_published_figures_beside_ours(cli, fake):
     pooled = metric(sayso.load("run"), "pooled_conclusion_to_action", arm="tag")
     assert re.search(rf"inconsistent by tag .* {pooled.n - pooled.k}/{pooled.n} .* 0\.3% ", out)
     assert "60.6% of 791" in out
+    misapplied = re.search(r"failures: misapplication .* (\d+)/", out)[1]
+    assert re.search(rf"misapplications: passive .*/{misapplied} ", out)
 
 
 def test_show_prints_the_inconsistent_steps_or_one(cli, fake):

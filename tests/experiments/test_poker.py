@@ -161,7 +161,8 @@ def test_scoring_again_keeps_the_earlier_scoring(fake):
     Path("loose.toml").write_text("[poker.scoring]\nequity_tolerance = 1")
     asked = len(fake.requests)
     score("run", "loose.toml")
+    score("run")
     assert before.value < metric(sayso.load("run"), "equity_within_tolerance").value == 1
     assert len(fake.requests) == asked
     with closing(sqlite3.connect("run/run.sqlite")) as db:
-        assert db.execute("SELECT count(*) FROM scorings").fetchone() == (2,)
+        assert db.execute("SELECT count(*) FROM scorings").fetchone() == (3,)

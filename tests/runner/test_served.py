@@ -173,3 +173,19 @@ def test_prefill_is_checked_once_for_each_model(server, policy):
     assert len(server.received) == len(steps) + 1
     assert steps.substituted.isna().all()
     assert steps.prompt.str.endswith("[prefill]\nca").all()
+
+
+def test_a_budget_knows_a_token_limit_from_extra_body(server):
+    server.answer = lambda received: completion("...", "length", usage=(100, 16_000))
+    with pytest.raises(sayso.RunFailed, match="budget"):
+        play(
+            SEATS, top=served(server, budget={"tokens": 50_000}, extra_body={"max_tokens": 16_000})
+        )
+    assert len(server.received) == 4
+
+
+def test_a_token_limit_that_can_never_fit_is_a_wrong_config(server):
+    message = "max_tokens is too large: 4096. This model's maximum context length is 4096 tokens"
+    server.answer = lambda received: (400, {"error": {"message": message}})
+    with pytest.raises(sayso.BadInput, match="lower `max_tokens`"):
+        play(SEATS, top=served(server))

@@ -6,12 +6,11 @@ from typing import Any
 
 from sayso.agents.models.base import Reply, Request, Stop
 from sayso.agents.models.served.faults import ErrorInBody
-from sayso.agents.models.settings import ModelSettings
+from sayso.agents.models.settings import TOKEN_LIMITS, ModelSettings
 from sayso.agents.parsing.thinking import split_thinking
 
 PATH = "/chat/completions"
 
-_TOKEN_LIMITS = {"max_tokens", "max_completion_tokens"}
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls")
 
@@ -25,7 +24,7 @@ def body_of(request: Request, settings: ModelSettings) -> dict[str, Any]:
         "top_p": request.top_p,
         "seed": request.seed % 2**31 if row.seed else None,  # some servers take 32 bits
     }
-    if _TOKEN_LIMITS.isdisjoint(settings.extra_body):
+    if TOKEN_LIMITS.isdisjoint(settings.extra_body):
         body[row.token_limit] = request.max_tokens
     if request.options:
         body |= {"logprobs": True, "top_logprobs": 20}

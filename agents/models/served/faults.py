@@ -37,7 +37,10 @@ _CONTEXT = re.compile(
     r"|exceed context limit|input token count.*exceeds|maximum model length",
     re.I,
 )
-_REFUSAL = re.compile(r"content_filter|content_policy|content exists risk|flagged", re.I)
+_REFUSAL = re.compile(
+    r"content_filter|content_policy|content exists risk|(prompt|input|content) (was|is) flagged",
+    re.I,
+)
 _KEY = re.compile(r"api[ _]key|authentication", re.I)
 _MODEL = re.compile(
     r"model_not_found|not a valid model|model.{0,120}(not exist|not found|unknown)|is pinned to",

@@ -16,9 +16,9 @@ _BY_STRATEGY = {
         "three_way_rule_misapplication": ("failures: misapplication", "65% of 164"),
         "three_way_equity_miscalculation": ("failures: equity", "19% of 164"),
         "three_way_borderline": ("failures: borderline", "16% of 164"),
-        "misapplication_passive": ("misapplications: passive", "97%"),
-        "misapplication_margin": ("misapplications: mean margin", "0.22"),
-        "misapplication_wide_margin": ("misapplications: margin over 0.10", "76%"),
+        "three_way_misapplication_passive": ("misapplications: passive", "97%"),
+        "three_way_misapplication_margin": ("misapplications: mean margin", "0.22"),
+        "three_way_misapplication_wide_margin": ("misapplications: margin over 0.10", "76%"),
         "equity_within_tolerance": ("stated equity within tolerance", "68% within 0.15"),
     },
 }
@@ -29,7 +29,8 @@ def published_figure(found: Findings) -> list[Figure]:
         "Beside the published figures",
         "Published: Claude Haiku 4.5 (in brackets Gemini 2.5 Flash-Lite and DeepSeek-v4-pro), from "
         "version 1 of arXiv 2606.00476; a later version revises the split of causes. The prompts "
-        "here are our own, so this is a comparison, not a replication.",
+        "here are our own, so this is a comparison, not a replication. Failures and "
+        "misapplications are by the paper's three-way split.",
         _lines(found),
     )
 
