@@ -6,7 +6,6 @@ import shlex
 import signal
 import sys
 from pathlib import Path
-from types import FrameType
 from typing import Annotated
 
 import typer
@@ -54,7 +53,9 @@ def run(
     if dry:
         print(printable("\n".join(dry_run(prepare(config, model, overrides)))))
         return
-    signal.signal(signal.SIGTERM, _as_interrupt)
+    # A scheduler's SIGTERM ends a run as gently as Ctrl-C, also in a script that ignores SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     # A run makes many short-lived objects, and the default collector takes a tenth of its time.
     gc.set_threshold(20_000)
     try:
@@ -154,12 +155,6 @@ def _report(folder: Path, *, details: bool) -> None:
         near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
         place = printable(shlex.quote(str(near)))
         print(f"\nEvery figure: sayso report {place}\nInconsistent steps: sayso show {place}")
-
-
-def _as_interrupt(number: int, frame: FrameType | None) -> None:
-    """A scheduler's SIGTERM ends a run as gently as Ctrl-C does."""
-    handler = signal.getsignal(signal.SIGINT)
-    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
 
 
 def _tell(message: str) -> None:

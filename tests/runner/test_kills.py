@@ -30,7 +30,9 @@ FAULTS = [
 
 
 def start(config):
-    command = [sys.executable, "-m", "sayso", "run", config, "--out", "run"]
+    """With SIGINT ignored, as in the background of a batch script."""
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    command += [sys.executable, "-m", "sayso", "run", config, "--out", "run"]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
