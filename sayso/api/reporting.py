@@ -9,20 +9,19 @@ from sayso.fidelity.metrics import from_table
 from sayso.fidelity.report import Report
 
 SMALL_MODEL = 3_000_000_000
+_UNFINISHED = (
+    "Under a strategy those steps are unscorable; your own policy is scored on what it returned."
+)
 
 
 def report_of(results: Results) -> Report:
     metrics, experiment = list(from_table(results.scoring.metrics)), results.experiment
     return Report(
-        title=f"{results.stored.header.name}{' (partial)' * _is_partial(results)}",
+        title=f"{results.stored.header.name}{' (partial)' * results.stored.partial}",
         facts=list(_facts(results)),
         figures=list(experiment.figures(metrics)),
         warnings=[*_about_the_run(results), *experiment.warnings(metrics), *_about_models(results)],
     )
-
-
-def _is_partial(results: Results) -> bool:
-    return results.stored.finished < results.stored.header.trials
 
 
 def _facts(results: Results) -> Iterator[str]:
@@ -56,7 +55,7 @@ def _facts(results: Results) -> Iterator[str]:
 
 
 def _about_the_run(results: Results) -> Iterator[str]:
-    if _is_partial(results):
+    if results.stored.partial:
         yield (
             "The run is partial: the figures hold its finished trials only, and short trials "
             "finish first. Give the same `sayso run` command again to go on."
@@ -77,9 +76,9 @@ def _about_models(results: Results) -> Iterator[str]:
         return ", ".join(f"{model} ({count:,} steps)" for model, count in counts.items())
 
     if names := models_with("stop", "refusal"):
-        yield f"The provider refused to answer for {names}. Those steps are unscorable."
+        yield f"The provider refused to answer for {names}. {_UNFINISHED}"
     if names := models_with("stop", "length"):
-        yield f"Replies of {names} were cut off, and are unscorable. `max_tokens` is the limit."
+        yield f"Replies of {names} were cut off at `max_tokens`. {_UNFINISHED}"
     if names := models_with("reasoning_kind", "summary"):
         yield f"The reasoning of {names} is the provider's summary, not the reasoning itself."
     for alias in header.models:

@@ -80,7 +80,7 @@ class Run:
     @property
     def partial(self) -> bool:
         """Whether some trials are still to be played. The tables hold the finished ones."""
-        return self._results.stored.finished < self._results.stored.header.trials
+        return self._results.stored.partial
 
     @property
     def config(self) -> dict[str, Any]:

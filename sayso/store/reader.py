@@ -50,6 +50,10 @@ class StoredRun:
             self._scorings: int = db.execute("SELECT count(*) FROM scorings").fetchone()[0]
         self.folder = self._file.parent
 
+    @property
+    def partial(self) -> bool:
+        return self.finished < self.header.trials
+
     def steps(self, start: int = 0) -> Iterator[Step]:
         """In the order of the trials' numbers, whichever finished first."""
         rows = self._rows(_OF_FINISHED_TRIALS.format("steps"), self.finished, start)
