@@ -5,6 +5,7 @@ Run it with `make bench-local`. It exits with 1 if the target is missed or a rep
 
 import asyncio
 import random
+import statistics
 import sys
 import time
 
@@ -19,7 +20,7 @@ from sayso.fidelity.records import Step
 from sayso.runner.rehearsal import rehearse
 
 MODEL, NEW_TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 40
-PEER_TAKES_ONE_IN = 6
+ROUNDS, PEER_TAKES_ONE_IN = 3, 15
 
 
 def decisions(deals: int) -> list[Step]:
@@ -66,17 +67,28 @@ def one_at_a_time(prompts: list[str]) -> tuple[list[str], float]:
     return replies, time.perf_counter() - start
 
 
+def one_round(prompts: list[str], first: int) -> tuple[float, float, list[bool]]:
+    """Seconds a decision, ours and the peer's, and whether each reply of both is the same."""
+    tuned, fast = asyncio.run(ours(prompts))
+    sample = slice(first, None, PEER_TAKES_ONE_IN)
+    plain, slow = one_at_a_time(prompts[sample])
+    same = [a == b for a, b in zip(tuned[sample], plain, strict=True)]
+    return fast / len(tuned), slow / len(plain), same
+
+
 def main() -> int:
     met = []
     for name, prompts in workloads().items():
-        tuned, fast = asyncio.run(ours(prompts))
-        plain, slow = one_at_a_time(prompts[::PEER_TAKES_ONE_IN])
-        fast, slow = fast / len(tuned), slow / len(plain)
-        same = sum(a == b for a, b in zip(tuned[::PEER_TAKES_ONE_IN], plain, strict=True))
-        times = f"{slow / fast:.1f}× (target 8×): {fast:.2f} s a decision against {slow:.2f} s"
+        # A shared machine's speed drifts, so each ratio is from two neighbouring minutes.
+        rounds = [one_round(prompts, first) for first in range(ROUNDS)]
+        ratio = statistics.median(slow / fast for fast, slow, _ in rounds)
+        each = ", ".join(f"{fast:.2f} s against {slow:.2f} s" for fast, slow, _ in rounds)
+        same = [equal for *_, compared in rounds for equal in compared]
         met += [
-            verdict(f"{name} {len(prompts)} prompts", times, slow / fast >= 8),
-            verdict("greedy replies", f"{same} of {len(plain)} are equal", same == len(plain)),
+            verdict(
+                f"{name} {len(prompts)} prompts", f"{ratio:.1f}× (target 8×): {each}", ratio >= 8
+            ),
+            verdict("greedy replies", f"{sum(same)} of {len(same)} are equal", all(same)),
         ]
     return 0 if all(met) else 1
 

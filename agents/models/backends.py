@@ -1,5 +1,6 @@
 """Opening the backends that a config names."""
 
+import os
 from collections.abc import Mapping
 
 from sayso.agents.models.base import Backend
@@ -30,6 +31,8 @@ def open_backend(settings: ModelSettings) -> Backend:
         from sayso.agents.models.served.backend import ServedBackend
 
         return ServedBackend(settings)
+    # Large tensors then get huge pages on Linux, and spare the CPU a million page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     from sayso.agents.models.local.backend import LocalBackend
 
     return LocalBackend(settings)

@@ -218,3 +218,45 @@ def test_a_models_own_code_is_not_run_by_default(tmp_path):
     with pytest.raises(sayso.BadInput, match="trust_remote_code"):
         open_backend(settings(tmp_path))
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Of each pass: the tokens that were guessed, and the prompt tokens that were computed."""
+    forward, seen = slots.SlotDecoder._forward, []
+
+    def watched(decoder, drafts, spans):
+        seen.append((sum(map(len, drafts)), sum(span.end - span.start for span in spans)))
+        return forward(decoder, drafts, spans)
+
+    monkeypatch.setattr(slots.SlotDecoder, "_forward", watched)
+    return seen
+
+
+@pytest.mark.parametrize("temperature", [0.0, 1.0])
+def test_guesses_right_or_wrong_change_no_reply(tmp_path, monkeypatch, passes, temperature):
+    tiny_model(tmp_path, "qwen3", sliding_window=None)
+    asked = [
+        replace(request, seed=seed, max_tokens=20 + seed % 9)
+        for seed, request in enumerate(requests(temperature, pattern="((abc|abd)=1;){9}") * 4)
+    ]
+    guessed = ask(tmp_path, asked, concurrency=3)
+    with_guesses = len(passes)
+    assert any(guesses for guesses, _ in passes)
+    monkeypatch.setattr(slots.Drafter, "draft", lambda *_: [])
+    assert ask(tmp_path, asked, concurrency=3) == guessed
+    assert with_guesses < len(passes) - with_guesses
+
+
+@pytest.mark.parametrize(("room", "most_computed"), [(65_536, 40), (256, 200)])
+def test_a_conversation_goes_on_from_its_last_turn_if_there_is_room(
+    tmp_path, passes, room, most_computed
+):
+    tiny_model(tmp_path, "llama")
+    firsts = [(Message("system", word * 60), Message("user", "Hi")) for word in ("a. ", "b, ")]
+    seconds = [(*first, Message("assistant", "Yes?"), Message("user", "Go")) for first in firsts]
+    asked = [Request(messages, 0, 0, None, 8) for messages in firsts + seconds]
+    replies = ask(tmp_path, asked, concurrency=1, batch_tokens=room)
+    computed = [tokens for _, tokens in passes if tokens]
+    assert all(most_computed / 4 < tokens < most_computed for tokens in computed[2:])
+    assert replies[2:] == [ask(tmp_path, [request])[0] for request in asked[2:]]

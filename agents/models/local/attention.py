@@ -1,57 +1,66 @@
 """Attention over a store of slots, for one flat row of tokens from many replies."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
-
-NAME = "sayso_slots"
 
 
 class Span(NamedTuple):
-    """A stretch of a newcomer's prompt. What comes before it is in the slot `source`."""
+    """A stretch of one slot's tokens. What comes before it is in `source`: a slot, or blocks."""
 
     slot: int
-    source: int
+    source: int | list[Tensor]
     start: int
     end: int
 
 
-@dataclass(frozen=True)
 class Pass:
-    """The row holds one token for each of the first `decoding` slots, and then the spans."""
+    """The row holds a few tokens for each of the first slots, and then newcomers' prompts."""
 
-    stores: list[Tensor]
-    """For each layer: [keys or values, slot, head, position, dimension]."""
-    positions: Tensor
-    visible: Tensor
-    decoding: int
-    width: int
-    shared: int
-    """The length of the prefix that all the decoding slots have in common."""
-    spans: list[Span]
+    def __init__(
+        self, stores: list[Tensor], replies: list[Span], prompts: list[Span], shared: int
+    ) -> None:
+        """A layer's store is [keys or values, slot, head, position, dimension]. The `replies`
+        have their first `shared` tokens in common."""
+        self._stores, self._prompts, self._shared = stores, prompts, shared
+        device, dtype, spans = stores[0].device, stores[0].dtype, replies + prompts
+        places = [place for span in spans for place in range(span.start, span.end)]
+        slots = [span.slot for span in replies for _ in range(span.start, span.end)]
+        self.positions = torch.tensor(places, device=device)
+        ahead = torch.arange(max(places) + 1, device=device) > self.positions[:, None]
+        self._masks = torch.zeros_like(ahead, dtype=dtype).masked_fill_(ahead, -torch.inf)
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """Store the new keys and values, and attend. Arguments are [head, token, dimension]."""
-        store, fresh, done = self.stores[layer], torch.stack([key, value]), self.decoding
-        outputs = []
-        if done:
-            slots = torch.arange(done, device=query.device)
-            store[:, slots, :, self.positions[:done]] = fresh[:, :, :done].permute(2, 0, 1, 3)
-            outputs.append(self._attend_decoding(query[:, :done] * scale, store))
-        for slot, source, start, end in self.spans:
+        sizes = [span.end - span.start for span in replies]
+        self._decoding, self._width = sum(sizes), max((span.end for span in replies), default=0)
+        depth, lines = max(sizes, default=0), zip(accumulate(sizes), sizes, strict=True)
+        # A grid with a line for each reply, in which a short one repeats its last token.
+        grid = [[end + min(d - size, -1) for d in range(depth)] for end, size in lines]
+        cells = [line * depth + d for line, size in enumerate(sizes) for d in range(size)]
+        self._slots, self._grid, self._cells = (
+            torch.tensor(x, device=device, dtype=torch.long) for x in (slots, grid, cells)
+        )
+        self._own_masks = self._masks[:, shared : self._width][self._grid]
+
+    def attend(self, layer: int, query: Tensor, fresh: Tensor) -> Tensor:
+        """Store the `fresh` keys and values, and attend. `query` is [token, head, dimension]."""
+        store, done = self._stores[layer], self._decoding
+        store[:, self._slots, :, self.positions[:done]] = fresh[:, :done].transpose(0, 1)
+        outputs = [self._attend_decoding(query[:done], store)] if done else []
+        for slot, source, start, end in self._prompts:
             rows = slice(done, done := done + end - start)
             # Copied here, layer by layer, since the source may be an earlier span of this pass.
-            if source != slot:
+            if isinstance(source, list):
+                store[:, slot, :, :start] = torch.cat([block[layer] for block in source], dim=2)
+            elif source != slot:
                 store[:, slot, :, :start] = store[:, source, :, :start]
-            store[:, slot, :, start:end] = fresh[:, :, rows]
+            store[:, slot, :, start:end] = fresh[:, rows].transpose(1, 2)
             keys, values = store[:, slot : slot + 1, :, :end]
-            mask = self.visible[rows, :end]
+            heads, mask = query[None, rows].transpose(1, 2), self._masks[rows, :end]
             mixed = scaled_dot_product_attention(
-                query[None, :, rows], keys, values, mask, scale=scale, enable_gqa=True
+                heads, keys, values, mask, scale=1, enable_gqa=True
             )
             outputs.append(mixed[0].transpose(0, 1))
         return torch.cat(outputs)
@@ -59,29 +68,22 @@ class Pass:
     def _attend_decoding(self, query: Tensor, store: Tensor) -> Tensor:
         """Reading the store is what takes the time, so no key is read twice: query heads that
         share a key head are laid out as its rows, and the shared prefix is read from one slot."""
-        (heads, count, dimension), key_heads, shared = query.shape, store.shape[2], self.shared
+        (count, depth), key_heads, shared = self._grid.shape, store.shape[2], self._shared
         common_keys, common_values = store[:, 0, :, :shared]
-        own_keys, own_values = store[:, :count, :, shared : self.width]
-        by_slot = query.transpose(0, 1).reshape(count, key_heads, -1, dimension)
-        by_head = by_slot.transpose(0, 1).flatten(1, 2)
+        own_keys, own_values = store[:, :count, :, shared : self._width]
+        grouped = torch.unflatten(query, 1, (key_heads, -1))
 
-        def to_slots(rows: Tensor) -> Tensor:
-            return torch.unflatten(rows, 1, (count, heads // key_heads)).transpose(0, 1)
+        def by_slot(rows: Tensor) -> Tensor:
+            return rows[self._grid].transpose(1, 2).flatten(2, 3)
 
-        hidden = ~self.visible[:count, None, None, shared : self.width]
-        own = (by_slot @ own_keys.mT).masked_fill_(hidden, -torch.inf)
-        scores = torch.cat([to_slots(by_head @ common_keys.mT), own], dim=-1)
+        def by_token(lines: Tensor) -> Tensor:
+            return torch.unflatten(lines, 2, (depth, -1)).transpose(1, 2).flatten(0, 1)[self._cells]
+
+        own = by_slot(grouped) @ own_keys.mT
+        torch.unflatten(own, 2, (depth, -1)).add_(self._own_masks[:, None, :, None])
+        common = torch.einsum("tkgd,kpd->tkgp", grouped, common_keys)
+        scores = torch.cat([common, by_token(own)], dim=-1)
         weights = scores.softmax(-1, dtype=torch.float32).to(query.dtype)
-        common = weights[..., :shared].transpose(0, 1).flatten(1, 2) @ common_values
-        mixed: Tensor = to_slots(common) + weights[..., shared:] @ own_values
-        return mixed.reshape(count, heads, dimension)
-
-
-def _attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, **passed: Any
-) -> tuple[Tensor, None]:
-    row: Pass = passed["slots"]
-    return row.attend(module.layer_idx, query[0], key[0], value[0], passed["scaling"])[None], None
-
-
-AttentionInterface.register(NAME, _attention)
+        mixed = by_token(by_slot(weights[..., shared:]) @ own_values)
+        mixed += torch.einsum("tkgp,kpd->tkgd", weights[..., :shared], common_values)
+        return mixed.flatten(1, 2)

@@ -37,6 +37,8 @@ class Generation:
         self.prompt, self.limit = prompt, limit
         self.tokens: list[int] = []
         self.longest = in_blocks(len(prompt) + limit)
+        self.in_conversation = len(request.messages) > 1
+        """Then a later request is likely to open as this one does."""
         self.probabilities: dict[str, float] | None = None
         self._option_tokens = option_tokens
         self.outcome: Future[Stop] = Future()

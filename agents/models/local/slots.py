@@ -1,23 +1,28 @@
 """Continuous batching for models whose every layer attends to the whole sequence.
 
 Each reply in progress owns a slot in one key-value store. A forward pass takes one flat row of
-tokens: the last token of every running reply, then the prompts of some newcomers. So nothing is
-padded, a finished reply makes room at once, and a newcomer copies the longest prefix that any
-slot already holds, instead of computing it again.
+tokens: the last token of every running reply with the guesses at its next ones, then the prompts
+of some newcomers. So nothing is padded, a finished reply makes room at once, and a newcomer copies
+the longest prefix that a slot or the shelf already holds, instead of computing it again.
 """
 
+from itertools import chain, islice, repeat, zip_longest
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from sayso.agents.models.local import attention
 from sayso.agents.models.local.attention import Pass, Span
-from sayso.agents.models.local.generation import Generation, NextWaiting, in_blocks
+from sayso.agents.models.local.drafts import Drafter
+from sayso.agents.models.local.generation import Generation, Logits, NextWaiting, in_blocks
+from sayso.agents.models.local.layers import logits_of
+from sayso.agents.models.local.shelf import BLOCK, Shelf
 
 FAMILIES = frozenset({"llama", "mistral", "qwen2", "qwen3"})
 """The architectures on which the tests compare this path with `generate`."""
 _LONGEST_SPAN = 512
 """It bounds a pass's memory, and longer rows are no faster."""
+_SLOTS_AT_A_TIME = 16
 
 
 def fits(model: Any) -> bool:
@@ -33,73 +38,93 @@ def fits(model: Any) -> bool:
 class SlotDecoder:
     def __init__(self, model: Any, size: int, room: int) -> None:
         """At most `size` replies at once, in a store of about `room` tokens."""
-        model.set_attn_implementation(attention.NAME)
         self._model, self._size, self._room = model, size, room
         self.running: list[Generation] = []
         self._prompts: list[list[int]] = []
         """What each slot holds, also after its reply has ended."""
-        self._length = 0
+        self._length, self._shelf, self._drafter = 0, Shelf(), Drafter()
         layers = [layer.self_attn for layer in model.model.layers]
         shape = 2, 0, model.config.num_key_value_heads, 0, layers[0].head_dim
         self._stores = [torch.zeros(shape, dtype=model.dtype, device=model.device) for _ in layers]
 
     def work(self, next_waiting: NextWaiting) -> None:
-        """The next token of every running reply, and the first of each newcomer."""
-        decoding, tokens = list(self.running), 0
+        """The next tokens of every running reply, and the first of each newcomer."""
+        drafts = [self._drafter.draft(g.tokens, g.limit - len(g.tokens) - 1) for g in self.running]
+        self._admit(next_waiting)
+        if not self.running:
+            return
+        self._fit_stores(max(map(len, drafts), default=0))
+        spans = [self._seat(slot) for slot in range(len(drafts), len(self.running))]
+        # Only the last newcomer can be a long one, and it gets further passes of its own.
+        pieces = _pieces(spans.pop()) if spans else []
+        logits = self._forward(drafts, spans + pieces[:1])
+        for piece in pieces[1:]:
+            logits[-1] = self._forward([], [piece])[0]
+        rows = iter(logits.float().cpu().numpy())
+        for generation, draft in zip(self.running, chain(drafts, repeat([])), strict=False):
+            self._advance(generation, draft, list(islice(rows, 1 + len(draft))))
+        self._drop_finished()
+
+    def _admit(self, next_waiting: NextWaiting) -> None:
+        held, tokens = list(self._prompts), 0
         while len(self.running) < self._size and tokens < _LONGEST_SPAN:
             longest = max((generation.longest for generation in self.running), default=0)
             if not (newcomer := next_waiting(len(self.running), longest)):
                 break
-            others = [*self._prompts, *(g.prompt for g in self.running[len(decoding) :])]
-            tokens += len(newcomer.prompt) - _longest_shared(others, newcomer.prompt)[1]
+            tokens += len(newcomer.prompt) - self._known(newcomer.prompt, held)[1]
+            held.append(newcomer.prompt)
             self.running.append(newcomer)
-        if not self.running:
-            return
-        self._fit_stores()
-        spans = [self._seat(slot) for slot in range(len(decoding), len(self.running))]
-        # Only the last newcomer can be a long one, and it gets further passes of its own.
-        pieces = _pieces(spans.pop()) if spans else []
-        logits = self._forward(decoding, spans + pieces[:1])
-        for piece in pieces[1:]:
-            logits[-1] = self._forward([], [piece])[0]
-        for generation, row in zip(self.running, logits.float().cpu().numpy(), strict=True):
-            generation.advance(row)
-        self._drop_finished()
 
     def _seat(self, slot: int) -> Span:
         prompt = self.running[slot].prompt
-        source, known = _longest_shared(self._prompts, prompt)
+        source, known = self._known(prompt, self._prompts)
         self._prompts[slot] = prompt
         return Span(slot, source, known, len(prompt))
 
-    def _forward(self, decoding: list[Generation], spans: list[Span]) -> Any:
-        """The logits of each reply in `decoding`, then of the end of each span."""
-        tokens = [generation.tokens[-1] for generation in decoding]
-        positions = [len(g.prompt) + len(g.tokens) - 1 for g in decoding]
-        wanted, width = list(range(len(decoding))), max(positions, default=0) + 1
+    def _known(self, prompt: list[int], held: list[list[int]]) -> tuple[int | list[Tensor], int]:
+        """Where most of the prompt's opening is to be had, and how many tokens of it."""
+        # The last token is always computed, since its logits are needed.
+        shared = [_shared_length(other, prompt[:-1]) for other in held] or [0]
+        blocks = self._shelf.blocks_of(prompt[:-1])
+        if len(blocks) * BLOCK > max(shared):
+            return blocks, len(blocks) * BLOCK
+        return shared.index(max(shared)), max(shared)
+
+    def _advance(self, generation: Generation, draft: list[int], logits: list[Logits]) -> None:
+        """The logits after a guess hold only if that guess is what was sampled."""
+        for row, guess in zip_longest(logits, draft):
+            token = generation.advance(row)
+            if generation.outcome.done():
+                return
+            self._drafter.learn(generation.tokens)
+            if token != guess:
+                return
+
+    def _forward(self, drafts: list[list[int]], spans: list[Span]) -> Tensor:
+        """The logits after each token of the first slots' replies, then after each span."""
+        decoding, tokens, replies = self.running[: len(drafts)], [], []
+        for slot, (generation, draft) in enumerate(zip(decoding, drafts, strict=True)):
+            end = len(generation.prompt) + len(generation.tokens)
+            replies.append(Span(slot, slot, end - 1, end + len(draft)))
+            tokens += [generation.tokens[-1], *draft]
+        wanted = list(range(len(tokens)))
         for span in spans:
             tokens += self._prompts[span.slot][span.start : span.end]
-            positions += range(span.start, span.end)
             wanted.append(len(tokens) - 1)
         prompts, device = [g.prompt for g in decoding] or [[]], self._model.device
-        placed = torch.tensor(positions, device=device)
-        visible = torch.arange(max(positions) + 1, device=device) <= placed[:, None]
-        shared = _shared_length(min(prompts), max(prompts))
-        return self._model(
-            input_ids=torch.tensor([tokens], device=device),
-            position_ids=placed[None],
-            logits_to_keep=torch.tensor(wanted, device=device),
-            use_cache=False,
-            slots=Pass(self._stores, placed, visible, len(decoding), width, shared, spans),
-        ).logits[0]
+        row = Pass(self._stores, replies, spans, _shared_length(min(prompts), max(prompts)))
+        given, asked = (torch.tensor(x, device=device) for x in (tokens, wanted))
+        return logits_of(self._model, given, row, asked)
 
-    def _fit_stores(self) -> None:
+    def _fit_stores(self, ahead: int) -> None:
         """Slots grow with the longest reply, and become fewer to stay within the room."""
-        needed = max(len(g.prompt) + len(g.tokens) for g in self.running)
+        needed = max(min(len(g.prompt) + len(g.tokens) + ahead, g.longest) for g in self.running)
         if needed <= self._length and len(self.running) <= len(self._prompts):
             return
         self._length = length = in_blocks(needed)
-        slots = max(min(self._size, self._room // length), len(self.running))
+        wanted = -(-len(self.running) // _SLOTS_AT_A_TIME) * _SLOTS_AT_A_TIME
+        slots = max(min(wanted, self._size, self._room // length), len(self.running))
+        self._shelf.shrink_to(self._room - slots * length)
         self._prompts = [prompt[:length] for prompt in (self._prompts + [[]] * slots)[:slots]]
         for layer, old in enumerate(self._stores):
             kept = old[:, :slots, :, :length]
@@ -109,12 +134,17 @@ class SlotDecoder:
     def _drop_finished(self) -> None:
         """The last running reply moves into each gap, so that the slots in use stay together."""
         for slot in reversed(range(len(self.running))):
-            if self.running[slot].outcome.done():
+            if (ended := self.running[slot]).outcome.done():
+                if ended.in_conversation:
+                    states = [store[:, slot] for store in self._stores]
+                    self._shelf.keep(ended.prompt + ended.tokens[:-1], states)
+                    self._shelf.shrink_to(self._room - len(self._prompts) * self._length)
                 last = self.running.pop()
                 if slot < (source := len(self.running)):
-                    length = len(last.prompt) + len(last.tokens)
+                    start = _shared_length(ended.prompt, last.prompt)
+                    own = slice(start, len(last.prompt) + len(last.tokens))
                     for store in self._stores:
-                        store[:, slot, :, :length] = store[:, source, :, :length]
+                        store[:, slot, :, own] = store[:, source, :, own]
                     self.running[slot], self._prompts[slot] = last, last.prompt
 
 
@@ -124,13 +154,6 @@ def _pieces(span: Span) -> list[Span]:
         Span(slot, source if at == start else slot, at, min(at + _LONGEST_SPAN, end))
         for at in range(start, end, _LONGEST_SPAN)
     ]
-
-
-def _longest_shared(held: list[list[int]], prompt: list[int]) -> tuple[int, int]:
-    """Which of `held` opens most as the prompt does, and for how many tokens."""
-    # The last token is always computed, since its logits are needed.
-    shared = [_shared_length(other, prompt[:-1]) for other in held] or [0]
-    return shared.index(max(shared)), max(shared)
 
 
 def _shared_length(one: list[int], other: list[int]) -> int:
