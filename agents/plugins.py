@@ -51,8 +51,10 @@ def check_signature(policy: type, options: Mapping[str, Any]) -> None:
         raise BadInput(f"{policy.__name__} {problem}.{hint}") from None
 
 
-def needs_of(policy: type, models: Collection[str]) -> dict[str, list[Capability]]:
-    """A policy may call any model. Its `needs`, if any, say what some must be able to do."""
+def needs_of(
+    policy: type, models: Collection[str], reserved: Collection[str]
+) -> dict[str, list[Capability]]:
+    """The models that it may call. Its `needs`, if any, say what some must be able to do."""
     declared = getattr(policy, "needs", {})
     if not isinstance(declared, Mapping) or any(isinstance(x, str) for x in declared.values()):
         raise BadInput(f'{policy.__name__}.needs should be like {{"model": ["prefill"]}}.')
@@ -62,7 +64,11 @@ def needs_of(policy: type, models: Collection[str]) -> dict[str, list[Capability
         for need in needs:
             if need not in CAPABILITIES:
                 raise BadInput(f"{policy.__name__} needs {need!r}. {suggest(need, CAPABILITIES)}")
-    return {alias: list(declared.get(alias, ())) for alias in models}
+    return {
+        alias: list(declared.get(alias, ()))
+        for alias in models
+        if alias in declared or alias not in reserved
+    }
 
 
 def source_of(policy: type) -> str:

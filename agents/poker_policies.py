@@ -9,6 +9,7 @@ class Reference:
     """Follows the rule on the true numbers, and raises the size of the pot."""
 
     def act(self, turn: Turn) -> Decision:
+        assert turn.rule is not None
         inputs = {"equity": turn.view.equity, "pot_odds": turn.view.pot_odds}
         conclusion = turn.rule.decide(inputs, turn.context)
         amount = turn.view.raise_to(pots=1) if conclusion == "raise" else None

@@ -17,10 +17,11 @@ class Turn:
     text: str
     """The state in words, as a language model gets it."""
     view: Any
-    """The state as a frozen record; in poker, a `sayso.sims.poker.View`."""
+    """The state as a frozen record; a `View` of `sayso.sims.poker` or `sayso.sims.dialogue`."""
     observation: Any
-    """The state as arrays: `observation` and `action_mask`."""
-    rule: Rule
+    """The state as arrays: `observation` and, where actions are numbered, `action_mask`."""
+    rule: Rule | None
+    """None in a game that has no computable right action."""
     context: Context
     """`rule.decide(inputs, context)` is the conclusion that some inputs call for."""
     rng: random.Random
@@ -58,4 +59,4 @@ class Policy(Protocol):
     """Made afresh for every episode, with the options from the config as keyword arguments."""
 
     def act(self, turn: Turn) -> object | Decision | Awaitable[object | Decision]:
-        """A bare action, such as "call" or "raise 60", or a `Decision`."""
+        """A bare action, such as "raise 60" or a dialogue's message, or a `Decision`."""

@@ -1,13 +1,12 @@
 """Prompt strategies: a template, and the form of reply that it asks for."""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib import resources
 
 import jinja2
 import jinja2.meta
-from jinja2.sandbox import SandboxedEnvironment
 
+from sayso.agents.templates import templates
 from sayso.core.errors import BadInput, suggest
 from sayso.sims.game import Briefing
 from sayso.sims.rule import Input, Rule
@@ -55,10 +54,10 @@ class Prompter:
         }
         known = [*self._values, "state"]
         try:
-            used = jinja2.meta.find_undeclared_variables(_templates().parse(source))
+            used = jinja2.meta.find_undeclared_variables(templates().parse(source))
             if unknown := sorted(used.difference(known)):
                 raise BadInput(f"unknown placeholder {unknown[0]!r}. {suggest(unknown[0], known)}")
-            self._template = _templates().from_string(source)
+            self._template = templates().from_string(source)
             self.skeleton = self.prompt("{{ state }}")
         except jinja2.TemplateSyntaxError as error:
             raise BadInput(f"line {error.lineno} of the template: {error.message}") from None
@@ -86,13 +85,3 @@ def reply_pattern(form: Form, rule: Rule, briefing: Briefing) -> str:
 
 def _number_pattern(stated: Input) -> str:
     return r"(0(\.[0-9]{1,4})?|1(\.00?)?)" if stated.is_share else r"-?[0-9]{1,12}(\.[0-9]{1,4})?"
-
-
-@cache
-def _templates() -> SandboxedEnvironment:
-    return SandboxedEnvironment(
-        loader=jinja2.PackageLoader("sayso.agents", "prompts"),
-        undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
-        trim_blocks=True,
-    )

@@ -28,7 +28,7 @@ def decisions(deals: int) -> list[Step]:
     """Of four gto-verbose seats that play at random, in the order in which a run asks."""
     seats = [{"model": "player", "strategy": "gto-verbose"}] * 4
     plan = prepare("poker-demo", None, {"poker.seats": seats}).plan
-    steps = rehearse(plan.play, range(deals), {"player": plan.stand_ins["plays at random"]})
+    steps = rehearse(plan.play, range(deals), {"player": plan.stand_ins["it plays at random"]})
     return sorted(steps, key=lambda step: step.step)
 
 

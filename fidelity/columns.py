@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from sayso.agents.models.base import Message
-from sayso.fidelity.records import Call, Step
+from sayso.fidelity.records import Step
 from sayso.sims.game import Fact
 
 Row = Mapping[str, Fact]
@@ -54,7 +54,7 @@ def facts(step: Step) -> dict[str, Fact]:
         "agent": step.agent,
         **step.conditions,
         **step.truth.state,
-        "model": step.calls[-1].model if step.calls else None,
+        "model": step.calls[-1].model if step.calls else step.conditions.get("model"),
         "stop": replies[-1].stop if replies else None,
         "guided": any(reply.guided for reply in replies) if replies else None,
         "reasoning_kind": replies[-1].reasoning_kind if replies else None,
@@ -70,14 +70,14 @@ def texts(step: Step, reasoning: str | None) -> dict[str, Fact]:
     call = step.calls[-1] if step.calls else None
     return {
         "seen": step.seen,
-        "prompt": prompt_text(call) if call else None,
+        "prompt": prompt_text(call.messages, call.prefill) if call else None,
         "reasoning": reasoning,
         "reply": call.reply.raw if call else None,
     }
 
 
-def prompt_text(call: Call) -> str:
-    messages = [*call.messages, *[Message("prefill", call.prefill)] * bool(call.prefill)]
+def prompt_text(messages: Sequence[Message], prefill: str = "") -> str:
+    messages = [*messages, *[Message("prefill", prefill)] * bool(prefill)]
     if len(messages) == 1:
         return messages[0].content
     return "\n\n".join(f"[{message.role}]\n{message.content}" for message in messages)

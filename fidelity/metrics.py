@@ -13,7 +13,7 @@ from sayso.fidelity.statistics import Counts
 
 Unit = Literal["share", "difference", "number"]
 Mask = pd.Series
-Group = Mapping[str, str | None]
+Group = Mapping[str, Any]
 
 COLUMNS: Columns = {
     "metric": "str",
@@ -72,6 +72,12 @@ class Sample:
             unit="share",
         )
 
+    def weighted_rate(self, name: str, event: Mask, among: Mask, weights: pd.Series) -> Metric:
+        """Of a stratified sample. `k` and `n` count rows; the estimate is weighted."""
+        counts = self.counts_by_trial(event, among, weights)
+        estimate = statistics.rate(Counts(counts["k"].to_numpy(), counts["n"].to_numpy()))
+        return replace(self.rate(name, event, among, of=among), left_out=None, **estimate._asdict())
+
     def mean(self, name: str, values: pd.Series, of: Mask | None = None) -> Metric:
         """Missing values are left out."""
         totals = self._counts(
@@ -95,8 +101,20 @@ class Sample:
             self.rate(f"{name}_constant", due == commonest, among),
         ]
 
-    def counts_by_trial(self, event: Mask, among: Mask) -> pd.DataFrame:
+    def alpha(self, name: str, votes: pd.DataFrame) -> Metric:
+        """How well raters agree. `votes` has a column for each label: how many gave it."""
+        paired = votes.sum(axis=1) > 1
+        estimate = statistics.alpha(votes.to_numpy(float), self._trial_of_row)
+        return Metric(**self._sizes(name, self._counts(paired, paired), None), **estimate._asdict())
+
+    def counts_by_trial(
+        self, event: Mask, among: Mask, weights: pd.Series | None = None
+    ) -> pd.DataFrame:
         """For `difference`, which pairs two of these by their trials."""
+        if weights is not None and among.any():
+            # Scaled to add up to the number of equal rows that would tell as much (Kish).
+            used = weights.where(among, 0)
+            among = used * (used.sum() / (used**2).sum())
         return pd.DataFrame(self._counts(event, among)._asdict(), index=self._trials)
 
     def _counts(self, amounts: pd.Series, among: Mask) -> Counts:
@@ -131,9 +149,16 @@ def corrected(family: Sequence[Metric]) -> list[Metric]:
     return [m if m.p_value is None else replace(m, p_value=next(p_values)) for m in family]
 
 
-def as_table(metrics: Iterable[Metric], grouping: Sequence[str]) -> pd.DataFrame:
+def samples(rows: pd.DataFrame, by: Sequence[str], **more: Any) -> Iterator[Sample]:
+    """One for each set of values in these columns, in the order in which they first occur."""
+    for values, part in rows.groupby(list(by), sort=False, dropna=False):
+        group = {name: None if pd.isna(x) else x for name, x in zip(by, values, strict=True)}
+        yield Sample(part, {**more, **group})
+
+
+def as_table(metrics: Iterable[Metric], grouping: Columns) -> pd.DataFrame:
     rows = ({**metric.group, **vars(metric)} for metric in metrics)
-    return table_of(rows, {**dict.fromkeys(grouping, "str"), **COLUMNS})
+    return table_of(rows, {**grouping, **COLUMNS})
 
 
 def from_table(table: pd.DataFrame) -> Iterator[Metric]:

@@ -1,5 +1,6 @@
 """The facts of a run. They hold no verdict, so that a run can always be scored again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,6 +72,13 @@ class Episode:
 class Played:
     episode: Episode
     steps: tuple[Step, ...]
+
+
+Trial = Sequence[Played]
+
+
+def steps_of(trial: Trial) -> list[Step]:
+    return [step for played in trial for step in played.steps]
 
 
 def step_id(trial: str, episode: str, step: int) -> str:

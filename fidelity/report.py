@@ -38,6 +38,22 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Passage:
+    heading: str
+    text: str
+    notes: Sequence[str] = ()
+    """Ours, about the text."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """A trial to read from top to bottom. The passages of one line stand side by side."""
+
+    title: str
+    lines: Sequence[Sequence[Passage]]
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     facts: Sequence[str]

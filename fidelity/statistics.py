@@ -4,7 +4,7 @@ Every function takes one entry for each trial. All intervals are at 95%.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -108,19 +108,18 @@ def difference(first: Counts, second: Counts) -> Estimate:
 
 
 def kappa(tables: Values) -> Estimate:
-    """Cohen's kappa from one confusion table a trial, with a jackknife over the trials."""
-    whole = tables.sum(axis=0)
-    value = float(_kappas(whole[None])[0])
-    if math.isnan(value):
-        return Estimate()
-    without_each = _kappas(whole - tables)
-    variance = float(without_each.var()) * (len(tables) - 1)
-    if not variance > 1e-18:
-        return Estimate(value)  # a sample that never varies says nothing of the spread
-    _, low, high, _ = _around(value, variance, len(tables))
-    assert low is not None
-    assert high is not None
-    return Estimate(value, max(low, -1), min(high, 1))
+    """Cohen's kappa from one confusion table a trial."""
+    return _jackknife(_kappas, tables)
+
+
+def alpha(votes: Values, trial_of_unit: NDArray[np.intp]) -> Estimate:
+    """Krippendorff's alpha for nominal labels. `votes` is [unit, label]: how many gave it."""
+    paired = votes.sum(axis=1) > 1
+    votes, (trials, places) = votes[paired], np.unique(trial_of_unit[paired], return_inverse=True)
+    pairs = votes[:, :, None] * (votes[:, None, :] - np.eye(votes.shape[1]))
+    coincidences = np.zeros((len(trials), *pairs.shape[1:]))
+    np.add.at(coincidences, places, pairs / (votes.sum(axis=1) - 1)[:, None, None])
+    return _jackknife(_alphas, coincidences)
 
 
 def chi_square(k: Values, n: Values) -> Estimate:
@@ -167,6 +166,33 @@ def _correlation(first: Counts, second: Counts) -> float:
     # Few trials agree by luck too often for that to narrow the interval.
     shared = np.count_nonzero(first.n * second.n)
     return correlation if shared >= FEW_TRIALS else min(correlation, 0.0)
+
+
+def _jackknife(agreement: Callable[[Values], Values], tables: Values) -> Estimate:
+    """An agreement of at most 1 on the sum of the trials' tables, with its interval."""
+    whole = tables.sum(axis=0)
+    value = float(agreement(whole[None])[0])
+    if math.isnan(value):
+        return Estimate()
+    variance = float(agreement(whole - tables).var()) * (len(tables) - 1)
+    if not variance > 1e-18:
+        return Estimate(value)  # a sample that never varies says nothing of the spread
+    _, low, high, _ = _around(value, variance, len(tables))
+    assert low is not None
+    assert high is not None
+    return Estimate(value, max(low, -1), min(high, 1))
+
+
+def _alphas(tables: Values) -> Values:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        totals = tables.sum(axis=1)
+        cases = totals.sum(axis=1)
+        # Summed over unlike labels alone, so that one label throughout gives exactly 0 / 0.
+        unlike = 1 - np.eye(tables.shape[1])
+        seen = (tables * unlike).sum(axis=(1, 2))
+        by_chance = ((totals @ unlike) * totals).sum(axis=1) / (cases - 1)
+        alphas: Values = 1 - seen / by_chance
+    return alphas
 
 
 def _kappas(tables: Values) -> Values:

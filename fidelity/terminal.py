@@ -14,7 +14,9 @@ from sayso.fidelity.report import (
     FEW_EVENTS,
     Figure,
     Line,
+    Passage,
     Report,
+    Transcript,
     has_few_events,
     interval_text,
     value_text,
@@ -31,7 +33,8 @@ def draw_report(report: Report, console: Console, *, details: bool = True) -> No
     for figure in figures:
         _say(console, f"\n{figure.title}", "bold cyan")
         _say(console, figure.caption, "dim")
-        _print_whole(console, _table(figure))
+        # A table keeps its width in a narrow terminal: squeezing it would cut digits off.
+        _print_lines(console, _table(figure), _UNBOUNDED)
     if any(has_few_events(line.metric) for figure in figures for line in _lines(figure)):
         _say(console, f"\n{FEW_EVENTS}", "dim")
     if report.warnings:
@@ -53,11 +56,31 @@ def draw_step(step: Step, grounds: Iterable[tuple[str, str]], console: Console) 
     console.print()
 
 
+def draw_transcript(transcript: Transcript, console: Console) -> None:
+    _say(console, transcript.title, "bold")
+    for line in transcript.lines:
+        table = Table.grid(expand=True, padding=(0, 2))
+        for _ in line:
+            table.add_column(ratio=1, overflow="fold")
+        width = (console.width + 2) // len(line) - 2
+        table.add_row(*(_passage(passage, console, width) for passage in line))
+        _print_lines(console, table, console.width)
+    console.print()
+
+
+def _passage(passage: Passage, console: Console, width: int) -> Text:
+    # The bar is on every wrapped line, so that no model's text can pass for a label.
+    wrapped = Text(printable(passage.text)).wrap(console, max(width - 2, 1), overflow="fold")
+    lines = [Text(printable(passage.heading), "cyan")]
+    lines += [Text(f"│ {line.plain.rstrip()}") for line in wrapped if passage.text]
+    return Text("\n").join([*lines, *(Text(printable(note), "yellow") for note in passage.notes)])
+
+
 def _passages(step: Step) -> Iterator[tuple[str, str]]:
     if not step.form:
         yield "state", step.seen
     for call in step.calls:
-        yield "prompt", prompt_text(call)
+        yield "prompt", prompt_text(call.messages, call.prefill)
         if (private := call.reply.reasoning) and private not in call.reply.raw:
             yield f"private reasoning ({call.reply.reasoning_kind})", private
         yield f"reply of {printable(call.model)}{', guided' * call.reply.guided}", call.reply.raw
@@ -69,10 +92,8 @@ def _say(console: Console, text: str, style: str = "") -> None:
     console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
 
 
-def _print_whole(console: Console, table: RenderableType) -> None:
-    """A table keeps its width in a narrow terminal: squeezing it would cut digits off."""
-    wide = console.options.update(width=_UNBOUNDED)
-    for line in console.render_lines(table, wide, pad=False):
+def _print_lines(console: Console, table: RenderableType, width: int) -> None:
+    for line in console.render_lines(table, console.options.update(width=width), pad=False):
         text = Text.assemble(*[(segment.text, segment.style or "") for segment in line])
         text.rstrip()
         console.print(text, soft_wrap=True)

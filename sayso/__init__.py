@@ -7,7 +7,7 @@ from sayso.core.lazy import lazy_names
 if TYPE_CHECKING:
     from sayso import agents, sims
     from sayso.agents.policy import Decision, Turn
-    from sayso.api.running import run
+    from sayso.api.running import run, score
     from sayso.api.runs import Run, load
     from sayso.core.errors import BadInput, RunFailed
     from sayso.experiments.poker.conformance import check_policy
@@ -22,6 +22,7 @@ __all__ = [
     "check_policy",
     "load",
     "run",
+    "score",
     "sims",
 ]
 __getattr__ = lazy_names(
@@ -31,7 +32,7 @@ __getattr__ = lazy_names(
         "sims": "sayso.sims",
         **dict.fromkeys(["Decision", "Turn"], "sayso.agents.policy"),
         **dict.fromkeys(["Run", "load"], "sayso.api.runs"),
-        "run": "sayso.api.running",
+        **dict.fromkeys(["run", "score"], "sayso.api.running"),
         "check_policy": "sayso.experiments.poker.conformance",
         **dict.fromkeys(["BadInput", "RunFailed"], "sayso.core.errors"),
     },

@@ -5,6 +5,8 @@ import os
 import shlex
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +26,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run.")]
+Scoring = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="An earlier scoring, from 1, in place of the latest."),
+]
 
 
 @app.command()
@@ -53,17 +59,11 @@ def run(
     if dry:
         print(printable("\n".join(dry_run(prepare(config, model, overrides)))))
         return
-    # A scheduler's SIGTERM ends a run as gently as Ctrl-C, also in a script that ignores SIGINT.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    # A run makes many short-lived objects, and the default collector takes a tenth of its time.
-    gc.set_threshold(20_000)
-    try:
+    with _resumable():
         finished = running.run(config, out, model=model, overrides=overrides)
-    except KeyboardInterrupt:
-        _tell("Interrupted. Give the same command again to go on.")
-        raise
     _report(finished.path, details=False)
+    if finished.partial:
+        raise typer.Exit(FAILED)
 
 
 @app.command("list")
@@ -93,68 +93,101 @@ def score(
     """Score a stored run again. Earlier scorings are kept."""
     from sayso.api import running
 
-    _report(running.score(folder, config).path, details=False)
+    with _resumable():
+        scored = running.score(folder, config)
+    _report(scored.path, details=False)
 
 
 @app.command()
-def report(folder: RunFolder) -> None:
+def report(folder: RunFolder, scoring: Scoring = None) -> None:
     """Print every figure of a run."""
-    _report(folder, details=True)
+    _report(folder, details=True, scoring=scoring)
 
 
 @app.command()
 def show(
     folder: RunFolder,
     step: Annotated[
-        str | None, typer.Argument(help="An id such as deal-0/r1/2, or a row of the steps.")
+        str | None, typer.Argument(help="A step (deal-0/r1/2), a trial (conversation-3) or a row.")
     ] = None,
-    limit: Annotated[int, typer.Option(min=0, help="The most steps to print; 0 for all.")] = 20,
+    limit: Annotated[int, typer.Option(min=0, help="The most to print; 0 for all.")] = 20,
+    scoring: Scoring = None,
 ) -> None:
-    """Print one step, or the inconsistent ones, and why each got its verdicts."""
+    """Print a step or a trial, or else those that fail, with the grounds of each verdict."""
     from rich.console import Console
 
     from sayso.api.runs import Results
-    from sayso.api.showing import explained, find_row, inconsistent_rows
-    from sayso.fidelity.terminal import draw_step
+    from sayso.api.showing import Explained, find, readings
+    from sayso.fidelity.terminal import draw_step, draw_transcript
 
-    results, console = Results(folder), Console()
+    results, console = Results(folder, scoring), Console()
     scores = results.scoring.scores
-    rows = inconsistent_rows(scores) if step is None else [find_row(scores, step)]
-    for found, grounds in explained(results, rows[: limit or None]):
-        draw_step(found, grounds, console)
-    if step is None:
-        more = f" These are the first {limit}; --limit 0 prints all." * (0 < limit < len(rows))
-        print(f"{len(rows):,} of {len(scores):,} steps are inconsistent on a link.{more}")
+    names, count = results.experiment.worth_reading(scores)
+    for reading in readings(results, [find(scores, step)] if step else names[: limit or None]):
+        if isinstance(reading, Explained):
+            draw_step(*reading, console)
+        else:
+            draw_transcript(reading, console)
+    if not step:
+        more = f" These are the first {limit}; --limit 0 prints all." * (0 < limit < len(names))
+        print(count + more)
 
 
 @app.command()
 def export(
     folder: RunFolder,
     to: Annotated[
-        Path, typer.Option(metavar="FILE", help="Ends in .csv .jsonl .parquet or .phhs.")
+        Path, typer.Option(metavar="FILE", help="Ends in .csv .jsonl .parquet .phhs or .sheet.csv.")
     ],
+    scoring: Scoring = None,
 ) -> None:
-    """Write a run's steps, or its hands, to a file."""
+    """Write a run's steps, its hands or a sheet to label."""
     from sayso.api import exporting
     from sayso.api.runs import Results
 
-    results = Results(folder)
+    results = Results(folder, scoring)
     exporting.export(results, user_path(to))
     _tell(f"Wrote {to}: {results.stored.finished} of {results.stored.header.trials} trials.")
 
 
-def _report(folder: Path, *, details: bool) -> None:
+@app.command("import")
+def import_file(
+    what: Annotated[str, typer.Argument(help="What the file holds: dialogues.")],
+    file: Annotated[Path, typer.Argument(help="CSV, JSON Lines, JSON or Parquet.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")],
+) -> None:
+    """Make a run of what another program logged."""
+    from sayso.api.importing import import_run
+
+    _report(import_run(what, user_path(file), user_path(out), _tell).path, details=False)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    # A scheduler's SIGTERM ends a run as gently as Ctrl-C, also in a script that ignores SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # A run makes many short-lived objects, and the default collector takes a tenth of its time.
+    gc.set_threshold(20_000)
+    try:
+        yield
+    except KeyboardInterrupt:
+        _tell("Interrupted. Give the same command again to go on.")
+        raise
+
+
+def _report(folder: Path, *, details: bool, scoring: int | None = None) -> None:
     from rich.console import Console
 
     from sayso.api.reporting import report_of
     from sayso.api.runs import Results
     from sayso.fidelity.terminal import draw_report
 
-    draw_report(report_of(Results(folder)), Console(), details=details)
+    draw_report(report_of(Results(folder, scoring)), Console(), details=details)
     if not details:
         near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
         place = printable(shlex.quote(str(near)))
-        print(f"\nEvery figure: sayso report {place}\nInconsistent steps: sayso show {place}")
+        print(f"\nEvery figure: sayso report {place}\nWhat failed:  sayso show {place}")
 
 
 def _tell(message: str) -> None:

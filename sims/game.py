@@ -41,9 +41,10 @@ class Briefing:
 class Truth:
     """What is so at a decision, whatever the agent says."""
 
-    inputs: dict[str, float]
-    context: Context
-    reference: str
+    inputs: dict[str, float] = field(default_factory=dict)
+    context: Context = field(default_factory=lambda: Context(legal=()))
+    reference: str | None = None
+    """The right action, where the game has a rule."""
     state: dict[str, Fact] = field(default_factory=dict)
     """Further columns for the step."""
 
@@ -61,11 +62,15 @@ class Move:
 
 
 class Game(Protocol):
-    """An AEC environment whose `infos[agent]` holds `text` and `view`."""
+    """An AEC environment whose `infos[agent]` holds `text` and `view`.
 
-    rule: Rule
-    briefing: Briefing
+    If it breaks a game off, its last infos give the reason as `ended_early`.
+    """
+
     possible_agents: list[str]
+
+    @property
+    def rule(self) -> Rule | None: ...
 
     def agent_iter(self) -> Iterable[str]: ...
 

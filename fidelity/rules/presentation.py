@@ -1,8 +1,9 @@
 """The figures and warnings of a report on a game with a rule."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sayso.agents.strategies import STRATEGIES
+from sayso.fidelity.findings import FEW_STEPS, HARDLY_VARIES, Findings, is_thinned
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.report import TITLES, Figure, Line, figure, p_text, value_text
 from sayso.fidelity.rules.causes import BORDERLINE, MISAPPLICATION, causes_of, miscalculation
@@ -11,23 +12,11 @@ from sayso.fidelity.rules.scorer import NOT_ASKED, PHRASE_LINK, VERDICTS
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.rule import Rule
 
-FEW_STEPS = 30
-HARDLY_VARIES = 0.9
-MANY_LEFT_OUT = 0.1
-
 Lines = Iterator[tuple[str, Line]]
 
 
-class Findings:
-    """A scoring's metrics, looked up by name and by whom they describe."""
-
-    def __init__(self, metrics: Iterable[Metric]) -> None:
-        self._named: dict[str, list[Metric]] = {}
-        for metric in metrics:
-            self._named.setdefault(metric.metric, []).append(metric)
-
-    def named(self, name: str) -> list[Metric]:
-        return self._named.get(name, [])
+class PlayerFindings(Findings):
+    """Metrics by the player that they describe."""
 
     def beside(self, metric: Metric, name: str) -> list[Metric]:
         """The metrics of this name that describe the same player."""
@@ -50,7 +39,7 @@ def who(metric: Metric) -> str:
     return name_of(metric.group)
 
 
-def rule_figures(found: Findings, rule: Rule, splits: Mapping[str, str]) -> list[Figure]:
+def rule_figures(found: PlayerFindings, rule: Rule, splits: Mapping[str, str]) -> list[Figure]:
     """`splits` labels the kinds of state that the metrics were split by."""
     inputs = " and ".join(stated.words for stated in rule.inputs)
     captions = {
@@ -76,7 +65,7 @@ def rule_figures(found: Findings, rule: Rule, splits: Mapping[str, str]) -> list
     ]
 
 
-def _agreement(found: Findings, verdict: str) -> Lines:
+def _agreement(found: PlayerFindings, verdict: str) -> Lines:
     for arm, line in found.by_player(verdict):
         (kappa,), (constant,) = (
             found.beside(line.metric, f"{verdict}_{name}") for name in ("kappa", "constant")
@@ -85,7 +74,7 @@ def _agreement(found: Findings, verdict: str) -> Lines:
         yield arm, Line(line.label, line.metric, beside)
 
 
-def _details(found: Findings, rule: Rule, splits: Mapping[str, str]) -> Iterator[Figure]:
+def _details(found: PlayerFindings, rule: Rule, splits: Mapping[str, str]) -> Iterator[Figure]:
     tables = {
         ("Stated numbers", "How near they are to the truth, and whether the RULE field fits."): {
             **{
@@ -140,13 +129,13 @@ def _details(found: Findings, rule: Rule, splits: Mapping[str, str]) -> Iterator
     )
 
 
-def _unscorable(found: Findings) -> Lines:
+def _unscorable(found: PlayerFindings) -> Lines:
     for verdict in VERDICTS:
         for metric in found.named(f"{verdict}_unscorable"):
             yield f"{who(metric)}, {TITLES[verdict]}", Line(f"{metric.group['reason']}", metric)
 
 
-def _comparisons(found: Findings) -> Lines:
+def _comparisons(found: PlayerFindings) -> Lines:
     for verdict in VERDICTS:
         for metric in found.named(f"{verdict}_difference"):
             label = f"{who(metric)} − {metric.group['versus']}"
@@ -155,12 +144,12 @@ def _comparisons(found: Findings) -> Lines:
         yield "adherence, chi-square", Line(who(metric) or "all", metric, {"p": p_text(metric)})
 
 
-def rule_warnings(found: Findings, rule: Rule) -> Iterator[str]:
+def rule_warnings(found: PlayerFindings, rule: Rule) -> Iterator[str]:
     for verdict in (*LINKS, "adherence"):
         asked = [metric for metric in found.named(verdict) if not _never_asked(found, metric)]
         if few := [f"{who(metric)} ({metric.n})" for metric in asked if metric.n < FEW_STEPS]:
             yield f"{TITLES[verdict]} has fewer than {FEW_STEPS} scorable steps for {_list(few)}."
-        if thinned := [_left_out(found, metric) for metric in asked if _is_thinned(metric)]:
+        if thinned := [_left_out(found, metric) for metric in asked if is_thinned(metric)]:
             yield (
                 f"{TITLES[verdict]} leaves out many steps of {_list(thinned)}. "
                 "The rate describes the rest, which may be the easier ones."
@@ -175,7 +164,7 @@ def rule_warnings(found: Findings, rule: Rule) -> Iterator[str]:
     yield from _prompt_warnings(found)
 
 
-def _prompt_warnings(found: Findings) -> Iterator[str]:
+def _prompt_warnings(found: PlayerFindings) -> Iterator[str]:
     if unaware := [
         who(metric)
         for metric in found.named(LINKS[0])
@@ -194,16 +183,12 @@ def _prompt_warnings(found: Findings) -> Iterator[str]:
             return
 
 
-def _never_asked(found: Findings, metric: Metric) -> bool:
+def _never_asked(found: PlayerFindings, metric: Metric) -> bool:
     reasons = found.beside(metric, f"{metric.metric}_unscorable")
     return any(reason.group["reason"] in NOT_ASKED for reason in reasons) and not metric.n
 
 
-def _is_thinned(metric: Metric) -> bool:
-    return (metric.left_out or 0) > MANY_LEFT_OUT * (metric.n + (metric.left_out or 0))
-
-
-def _left_out(found: Findings, metric: Metric) -> str:
+def _left_out(found: PlayerFindings, metric: Metric) -> str:
     reasons = found.beside(metric, f"{metric.metric}_unscorable")
     commonest = max(reasons, key=lambda reason: reason.k or 0, default=None)
     mostly = f", most often: {commonest.group['reason']}" if commonest else ""

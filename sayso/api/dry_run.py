@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 
-from sayso.agents.models.base import estimated_tokens
+from sayso.agents.models.base import Message, estimated_tokens
 from sayso.agents.models.served.keys import read_key
 from sayso.agents.models.settings import ModelSettings
 from sayso.api.preparing import Prepared
 from sayso.core.errors import BadInput, RunFailed
+from sayso.experiments.base import Experiment
+from sayso.experiments.scoring import seated_judges
 from sayso.fidelity.columns import prompt_text
-from sayso.fidelity.records import Step
-from sayso.runner.rehearsal import rehearse
+from sayso.fidelity.records import Trial, steps_of
+from sayso.runner.rehearsal import rehearse_trials
 
-SAMPLED_TRIALS = 25
+SAMPLED_TRIALS = 30
+
+_Call = tuple[Sequence[Message], int]
+"""Its messages, and the most tokens of its reply."""
 
 
 def dry_run(prepared: Prepared) -> Iterator[str]:
     """The lines to print. No model is loaded or called, and nothing is written."""
-    plan, seed = prepared.plan, prepared.experiment.config.seed
-    sampled = min(plan.trials, SAMPLED_TRIALS)
+    experiment, plan = prepared.experiment, prepared.plan
+    sampled, seed = min(plan.trials, SAMPLED_TRIALS), experiment.config.seed
     try:
         plays = {
-            manner: rehearse(
+            manner: rehearse_trials(
                 plan.play, range(sampled), dict.fromkeys(prepared.models, answer), seed
             )
             for manner, answer in plan.stand_ins.items()
@@ -28,14 +33,16 @@ def dry_run(prepared: Prepared) -> Iterator[str]:
     except RunFailed as error:
         error.add_note("In a dry run, a model's replies are stand-ins.")
         raise
-    yield from _first_prompts(next(iter(plays.values())))
+    yield from _first_prompts(experiment, next(iter(plays.values())))
     yield from prepared.notices()
     episodes = plan.trials * plan.episodes_per_trial
     yield f"The whole run has {plan.trials:,} trials and {episodes:,} episodes."
-    for alias, settings in prepared.models.items():
+    for alias in dict.fromkeys([*prepared.models, *(judge.model for judge in experiment.judges)]):
+        settings = experiment.config.models[alias]
         yield f"\n{alias} ({settings.provider}:{settings.name}), estimated from {sampled} trials:"
-        for manner, steps in plays.items():
-            yield f"  if it {manner}: {_estimate(alias, settings, steps, plan.trials / sampled)}"
+        for manner, trials in plays.items():
+            calls = list(_calls(experiment, alias, trials))
+            yield f"  if {manner}: {_estimate(settings, calls, plan.trials / sampled)}"
         if settings.row.is_served:
             try:
                 read_key(settings)
@@ -44,28 +51,41 @@ def dry_run(prepared: Prepared) -> Iterator[str]:
     yield "\nNothing was called or stored."
 
 
-def _first_prompts(steps: Sequence[Step]) -> Iterator[str]:
-    """One for each player. An episode's first call is real, since no stand-in has spoken yet."""
-    opening = {(s.trial, s.episode): s for s in reversed(steps) if s.calls}
+def _first_prompts(experiment: Experiment, trials: Sequence[Trial]) -> Iterator[str]:
+    """Each player's earliest, before which stand-ins have said least, and then a judge's."""
+    steps = sorted((s for t in trials for s in steps_of(t) if s.calls), key=lambda s: s.step)
     shown = set()
-    for step in reversed(opening.values()):
-        if (player := (step.conditions.get("arm"), step.conditions.get("player"))) not in shown:
+    for step in steps:
+        if (player := tuple(map(step.conditions.get, experiment.prompted_by))) not in shown:
             shown.add(player)
             name = ": ".join(str(part) for part in player if part)
-            yield f"--- {name}, step {step.id} ---\n{prompt_text(step.calls[0])}\n"
+            yield f"--- {name}, step {step.id} ---\n{prompt_text(step.calls[0].messages)}\n"
+    for judge in experiment.judges[:1]:
+        first = {asked.topic: asked for asked in reversed([*experiment.questions(trials[0])])}
+        for topic, asked in reversed(first.items()):
+            yield f"--- {judge.model}, on the {topic} ---\n{prompt_text(judge.messages(asked))}\n"
+
+
+def _calls(experiment: Experiment, alias: str, trials: Sequence[Trial]) -> Iterator[_Call]:
+    limit = experiment.config.models[alias].reply_limit
+    panel = [seated for seated in seated_judges(experiment) if seated.judge.model == alias]
+    for trial in trials:
+        for step in steps_of(trial):
+            yield from ((call.messages, limit) for call in step.calls if call.model == alias)
+        for seated in panel:
+            for _, request in map(seated.call, experiment.questions(trial)):
+                yield request.messages, request.max_tokens
 
 
 def _rough(number: float) -> str:
     return f"{float(f'{number:.2g}'):,.0f}"
 
 
-def _estimate(alias: str, settings: ModelSettings, steps: Sequence[Step], scale: float) -> str:
-    calls = [call for step in steps for call in step.calls if call.model == alias]
-    count = len(calls) * scale
-    prompts = scale * estimated_tokens(*(m.content for call in calls for m in call.messages))
-    replies = count * settings.reply_limit
+def _estimate(settings: ModelSettings, calls: Sequence[_Call], scale: float) -> str:
+    prompts = scale * estimated_tokens(*(m.content for messages, _ in calls for m in messages))
+    replies = scale * sum(limit for _, limit in calls)
     estimate = (
-        f"about {_rough(count)} calls, {_rough(prompts)} prompt tokens, "
+        f"about {_rough(len(calls) * scale)} calls, {_rough(prompts)} prompt tokens, "
         f"and at most {_rough(replies)} reply tokens"
     )
     if (least := settings.cost(prompts, 0)) is None:

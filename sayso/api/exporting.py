@@ -18,15 +18,18 @@ Tables = Iterable[pd.DataFrame]
 
 def export(results: Results, file: Path) -> None:
     """The file appears whole or not at all."""
-    suffix, own = file.suffix.lower(), results.experiment.exporters
-    if suffix not in (formats := [*_TABLES, *own]):
-        raise BadInput(f"{file}: the suffix names no format. {suggest(suffix, formats)}")
+    own, formats = results.experiment.exporters, [*results.experiment.exporters, *_TABLES]
+    if not (suffix := next((s for s in formats if file.name.lower().endswith(s)), None)):
+        raise BadInput(f"{file}: the suffix names no format. {suggest(file.suffix, formats)}")
     unfinished = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
             if suffix in own:
-                _write_text(own[suffix](results.stored.episodes()), unfinished)
+                trials = (trial for _, trial in results.stored.trials())
+                _write_text(
+                    _own_text(own[suffix](trials, results.scoring.scores), file), unfinished
+                )
             else:
                 _TABLES[suffix](results.step_tables(rows=5_000), unfinished)
             unfinished.replace(file)
@@ -36,18 +39,30 @@ def export(results: Results, file: Path) -> None:
         raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
 
 
+def _own_text(content: Iterable[str] | pd.DataFrame, file: Path) -> Iterable[str]:
+    if not isinstance(content, pd.DataFrame):
+        return content
+    if file.exists():
+        raise BadInput(f"{file} is there already, and may be filled in. Choose another name.")
+    # Excel needs the byte-order mark to open a file as UTF-8.
+    return ["\ufeff", *_csv_parts([content])]
+
+
 def _write_text(parts: Iterable[str], file: Path) -> None:
     with file.open("w", encoding="utf-8", newline="") as stream:
         stream.writelines(parts)
 
 
 def _write_csv(tables: Tables, file: Path) -> None:
+    _write_text(_csv_parts(tables), file)
+
+
+def _csv_parts(tables: Tables) -> Iterable[str]:
     # With this line end, a lone carriage return in a reply is quoted too.
-    parts = (
+    return (
         _inert(table).to_csv(index=False, header=not place, lineterminator="\r\n")
         for place, table in enumerate(tables)
     )
-    _write_text(parts, file)
 
 
 def _inert(table: pd.DataFrame) -> pd.DataFrame:

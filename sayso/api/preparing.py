@@ -2,10 +2,11 @@
 
 import copy
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sayso.agents.models.base import Capability
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput
 from sayso.experiments.base import Experiment
@@ -44,16 +45,24 @@ def prepare(config: Location, model: str | None, overrides: Mapping[str, Any] | 
         swap_model(document.keys, model)
     for key, value in (overrides or {}).items():
         assign(document.keys, key, copy.deepcopy(value))
-    experiment = experiment_for(document.keys, document.source)
-    prepared = Prepared(document.name, experiment, experiment.prepare(document.folder))
-    for alias, settings in prepared.models.items():
-        blamed = f"{document.source}: models.{alias}"
-        if lack := settings.lacks(sorted(prepared.plan.needs[alias])):
-            raise BadInput(f"{blamed}: {lack} This run needs it.")
-        if (
-            experiment.config.budget.cost
-            and settings.row.is_served
-            and settings.input_price is None
-        ):
-            raise BadInput(f"{blamed}: budget.cost needs its input_price and output_price.")
+    experiment = experiment_for(document.keys, document.source, document.folder)
+    prepared = Prepared(document.name, experiment, experiment.prepare())
+    require_fit_models(experiment, prepared.plan.needs, document.source)
     return prepared
+
+
+def require_fit_models(
+    experiment: Experiment, players: Mapping[str, Collection[Capability]], source: str
+) -> None:
+    """Refuse a player's model or a judge that lacks what the run needs of it."""
+    judges: list[tuple[str, Collection[Capability]]] = [
+        (judge.model, ["probabilities"] if judge.probabilities else [])
+        for judge in experiment.judges
+    ]
+    config = experiment.config
+    for alias, needs in [*players.items(), *judges]:
+        settings, blamed = config.models[alias], f"{source}: models.{alias}"
+        if lack := settings.lacks(sorted(needs)):
+            raise BadInput(f"{blamed}: {lack} This run needs it.")
+        if config.budget.cost and settings.row.is_served and settings.input_price is None:
+            raise BadInput(f"{blamed}: budget.cost needs its input_price and output_price.")

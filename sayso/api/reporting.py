@@ -9,15 +9,13 @@ from sayso.fidelity.metrics import from_table
 from sayso.fidelity.report import Report
 
 SMALL_MODEL = 3_000_000_000
-_UNFINISHED = (
-    "Under a strategy those steps are unscorable; your own policy is scored on what it returned."
-)
+_UNFINISHED = "What is unfinished is unscorable, but your own policy is scored on what it returned."
 
 
 def report_of(results: Results) -> Report:
     metrics, experiment = list(from_table(results.scoring.metrics)), results.experiment
     return Report(
-        title=f"{results.stored.header.name}{' (partial)' * results.stored.partial}",
+        title=f"{results.stored.header.name}{' (partial)' * results.partial}",
         facts=list(_facts(results)),
         figures=list(experiment.figures(metrics)),
         warnings=[*_about_the_run(results), *experiment.warnings(metrics), *_about_models(results)],
@@ -26,14 +24,16 @@ def report_of(results: Results) -> Report:
 
 def _facts(results: Results) -> Iterator[str]:
     header, scoring = results.stored.header, results.scoring
+    made, count = "Imported" if "imported" in header.identity else "Played", results.stored.scorings
+    which = f" (scoring {scoring.number} of {count})" if scoring.number and count > 1 else ""
     yield (
         f"{scoring.trials:,} of {header.trials:,} trials, {len(scoring.scores):,} steps, seed "
-        f"{results.experiment.config.seed}. Played by sayso {', '.join(header.versions)}, scored "
-        f"by {scoring.version}."
+        f"{results.experiment.config.seed}. {made} by sayso {', '.join(header.versions)}, scored "
+        f"by {scoring.version}{which}."
     )
     usage = {row["name"]: row for row in rows_of(results.usage())}
     for alias, versions in header.models.items():
-        settings = results.experiment.config.models[alias]
+        settings = header.settings()[alias]
         temperature = settings.extra_body.get("temperature", settings.sent_temperature)
         others = [name for name in results.stored.served_by(alias) if name != settings.name]
         about = [
@@ -59,6 +59,11 @@ def _about_the_run(results: Results) -> Iterator[str]:
         yield (
             "The run is partial: the figures hold its finished trials only, and short trials "
             "finish first. Give the same `sayso run` command again to go on."
+        )
+    if waiting := results.scoring.waiting:
+        yield (
+            f"The judges have {waiting:,} questions still to answer, and those texts are left out. "
+            "`sayso score` goes on with them."
         )
     if results.scoring.scores.empty:
         yield "There is no step to score."
@@ -90,7 +95,9 @@ def _about_models(results: Results) -> Iterator[str]:
             "field to another, but it changes what is measured: compare with guided runs only."
         )
     sizes = {
-        alias: versions[0].parameters or SMALL_MODEL for alias, versions in header.models.items()
+        alias: header.models[alias][0].parameters or SMALL_MODEL
+        for alias in header.identity.get("models", ())
+        if alias in header.models
     }
     if small := [alias for alias, size in sizes.items() if size < SMALL_MODEL]:
         yield (

@@ -1,28 +1,21 @@
 """Playing a config into a folder, and scoring a stored run again."""
 
-import asyncio
 import copy
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
-from sayso.agents.models.backends import open_backends
-from sayso.api.preparing import Location, Prepared, prepare
+from sayso.api.preparing import Location, Prepared, prepare, require_fit_models
 from sayso.api.runs import Run
+from sayso.api.stages import Stages, quiet_unless
 from sayso.core.errors import BadInput, RunFailed
-from sayso.core.text import printable, user_path
+from sayso.core.text import user_path
+from sayso.experiments.base import Experiment
 from sayso.experiments.documents import look_up, read_document
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import VERSION, Scorekeeper
-from sayso.fidelity.records import Played
-from sayso.runner.blocking import run_to_end
-from sayso.runner.pool import ModelPool
-from sayso.runner.progress import showing_progress
-from sayso.runner.trials import play_trials
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import RunWriter, writing
@@ -46,43 +39,72 @@ def run(
     """
     prepared = prepare(config, model, overrides)
     folder = user_path(out) if out is not None else _default_folder(prepared.name, model)
-    console = Console(
-        stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True
-    )
-    header, scores = _header(prepared), Scorekeeper(prepared.experiment)
-    with writing(folder) as writer:
-        writer.admit(header)
-        try:
-            _play(prepared, header, writer, scores, console)
-            stored = StoredRun(folder)
-            latest = stored.scoring()
-            if latest is None or latest.config != header.config:
-                writer.add_scoring(scores.finish(stored))
-        except RunFailed as error:
-            if not writer.holds_nothing():
-                error.add_note(
-                    f"{len(writer.finished_trials())} of {header.trials} trials are finished. They "
-                    f"and the replies received are kept in {folder}; the same command goes on."
-                )
-            raise
+    experiment, header = prepared.experiment, _header(prepared)
+    with writing(folder) as writer, _saying_what_is_kept(writer, header, folder):
+        stages = Stages(experiment, writer.admit(header), writer, quiet_unless(progress))
+        for notice in prepared.notices():
+            stages.tell(notice)
+        stages.play(prepared.plan, scores := Scorekeeper(experiment))
+        if writer.holds_nothing():
+            raise BadInput("There is nothing to judge yet: play a target first.")
+        stages.judge(stored := StoredRun(folder), prepared.plan.postponed_judges)
+        if (latest := stored.scoring()) is None or latest.config != header.config:
+            if not (scoring := scores.finish(stored)).waiting:
+                writer.add_scoring(scoring)
+            elif latest:
+                stages.tell("Until every judge has answered, the run shows its earlier scoring.")
     return Run(folder)
 
 
-def score(path: Location, config: Location | None = None) -> Run:
-    """Add a scoring to a stored run. Of `config`, only the experiment's `scoring` table is used."""
+def score(path: Location, config: Location | None = None, *, progress: bool = True) -> Run:
+    """Add a scoring to a stored run. Nothing is played again, and earlier scorings are kept.
+
+    Of `config`, only the experiment's `scoring` table is used, with its judges' models and the
+    budget.
+    """
     folder = StoredRun(user_path(path)).folder
     with writing(folder) as writer:
         stored = StoredRun(folder)
         keys = copy.deepcopy((stored.scoring() or stored.header).config)
         experiment = experiment_for(keys, str(folder))
         if config is not None:
-            document = read_document(config)
-            if (scoring := look_up(document.keys, experiment.kind, "scoring")) is None:
-                raise BadInput(f"{document.source}: there is no [{experiment.kind}.scoring] table.")
-            keys[experiment.kind]["scoring"] = scoring
-            experiment = experiment_for(keys, document.source)
-        writer.add_scoring(Scorekeeper(experiment).finish(stored))
+            experiment = _with_scoring_of(config, keys, experiment.kind)
+        with _saying_what_is_kept(writer, stored.header, folder):
+            Stages(experiment, stored.header, writer, quiet_unless(progress)).judge(stored)
+            writer.add_scoring(Scorekeeper(experiment).finish(stored))
     return Run(folder)
+
+
+def _with_scoring_of(config: Location, keys: dict[str, Any], kind: str) -> Experiment:
+    document = read_document(config)
+    if (scoring := look_up(document.keys, kind, "scoring")) is None:
+        raise BadInput(f"{document.source}: there is no [{kind}.scoring] table.")
+    keys[kind]["scoring"] = scoring
+    keys["budget"] = look_up(document.keys, "budget") or keys["budget"]
+    if not isinstance(given := look_up(document.keys, "models") or {}, dict):
+        raise BadInput(f"{document.source}: models: expected a table of keys.")
+
+    def with_models(models: Mapping[str, Any]) -> Experiment:
+        merged = {**keys, "models": {**keys["models"], **models}}
+        return experiment_for(merged, document.source, document.folder)
+
+    judges = [judge.model for judge in with_models(given).judges]
+    experiment = with_models({alias: given[alias] for alias in judges if alias in given})
+    require_fit_models(experiment, {}, document.source)
+    return experiment
+
+
+@contextmanager
+def _saying_what_is_kept(writer: RunWriter, header: Header, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except RunFailed as error:
+        if not writer.holds_nothing():
+            error.add_note(
+                f"{len(writer.finished_trials())} of {header.trials} trials are finished. They "
+                f"and the replies received are kept in {folder}; the same command goes on."
+            )
+        raise
 
 
 def _default_folder(name: str, model: str | None) -> Path:
@@ -103,45 +125,3 @@ def _header(prepared: Prepared) -> Header:
         trials=prepared.plan.trials,
         versions=[VERSION],
     )
-
-
-def _play(
-    prepared: Prepared, header: Header, writer: RunWriter, scores: Scorekeeper, console: Console
-) -> None:
-    def tell(notice: str) -> None:
-        console.print(printable(notice), emoji=False)
-
-    async def keep(number: int, episodes: Sequence[Played]) -> None:
-        writer.add_trial(number, episodes)
-        for step in (step for played in episodes for step in played.steps):
-            scores.add(number, step)
-            await asyncio.sleep(0)  # calls go first
-
-    config, plan, models = prepared.experiment.config, prepared.plan, prepared.models
-    for notice in prepared.notices():
-        tell(notice)
-    if len(finished := writer.finished_trials()) == plan.trials:
-        writer.begin(header)
-        return
-    for name in dict.fromkeys(m.name for m in models.values() if not m.row.is_served):
-        tell(f"Loading {name}")
-    backends = open_backends(models)
-    writer.begin(replace(header, models={alias: [b.version] for alias, b in backends.items()}))
-    if paid := sum(model.concurrency for model in models.values() if model.row.is_served):
-        writer.reserve_room(replies=paid)
-    # Twice what the models can take, so that a request is ready whenever one has room.
-    concurrency = config.concurrency or 2 * sum(m.concurrency for m in models.values()) or 1
-    sizes = len(finished) * plan.episodes_per_trial, plan.trials * plan.episodes_per_trial
-    with showing_progress(console, *sizes) as advance:
-        run_to_end(
-            play_trials(
-                plan.play,
-                (number for number in range(plan.trials) if number not in finished),
-                seed=config.seed,
-                pool=ModelPool(models, backends, writer, config.budget, tell),
-                concurrency=concurrency,
-                on_episode=advance,
-                on_trial=keep,
-                prefilled=[alias for alias, needs in plan.needs.items() if "prefill" in needs],
-            )
-        )

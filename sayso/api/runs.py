@@ -27,8 +27,8 @@ _USAGE: Columns = {
 class Results:
     """A stored run with its latest scoring. Trials that no scoring covers are scored in memory."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.stored = StoredRun(user_path(path))
+    def __init__(self, path: str | os.PathLike[str], scoring: int | None = None) -> None:
+        self.stored = StoredRun(user_path(path), scoring)
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -39,8 +39,12 @@ class Results:
     def experiment(self) -> Experiment:
         return self._experiment(self.scoring.config)
 
+    @property
+    def partial(self) -> bool:
+        return self.stored.partial or bool(self.scoring.waiting)
+
     def usage(self) -> pd.DataFrame:
-        models = self._experiment(self.stored.header.config).config.models
+        models = self.stored.header.settings()
         rows = (
             {
                 **used._asdict(),
@@ -70,8 +74,8 @@ class Results:
 class Run:
     """A run as it stood when it was loaded. docs/columns.md describes its tables."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._results = Results(path)
+    def __init__(self, path: str | os.PathLike[str], scoring: int | None = None) -> None:
+        self._results = Results(path, scoring)
 
     @property
     def path(self) -> Path:
@@ -79,8 +83,8 @@ class Run:
 
     @property
     def partial(self) -> bool:
-        """Whether some trials are still to be played. The tables hold the finished ones."""
-        return self._results.stored.partial
+        """Whether some trials are still to be played or judged. The tables hold the played ones."""
+        return self._results.partial
 
     @property
     def config(self) -> dict[str, Any]:
@@ -107,6 +111,9 @@ class Run:
         return f"<Run {self.path}: {stored.finished} of {stored.header.trials} trials>"
 
 
-def load(path: str | os.PathLike[str]) -> Run:
-    """The run in this folder, with its latest scoring. No user code is run, and no model."""
-    return Run(path)
+def load(path: str | os.PathLike[str], *, scoring: int | None = None) -> Run:
+    """The run in this folder. No user code is run, and no model.
+
+    `scoring` picks an earlier scoring, counting from 1, in place of the latest.
+    """
+    return Run(path, scoring)

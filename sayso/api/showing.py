@@ -1,38 +1,49 @@
-"""Picking steps to read, each with the grounds of its verdicts."""
+"""Picking steps and trials to read, each with the grounds of its verdicts."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from sayso.api.runs import Results
 from sayso.core.errors import BadInput, suggest
 from sayso.fidelity.columns import rows_of
-from sayso.fidelity.records import Step
-from sayso.fidelity.verdicts import LINKS
+from sayso.fidelity.records import Step, steps_of
+from sayso.fidelity.report import Transcript
 
 
-def inconsistent_rows(scores: pd.DataFrame) -> list[int]:
-    return scores.index[(scores[list(LINKS)] == "inconsistent").any(axis=1)].tolist()
+class Explained(NamedTuple):
+    step: Step
+    grounds: list[tuple[str, str]]
 
 
-def find_row(scores: pd.DataFrame, step: str) -> int:
-    """`step` is an id, or a row of the table of steps."""
-    if step.isdecimal() and int(step) < len(scores):
-        return int(step)
-    if found := scores.index[scores["id"].str.lower() == step.strip().lower()].tolist():
-        return int(found[0])
+def find(scores: pd.DataFrame, wanted: str) -> str:
+    """The id of a step or the name of a trial. `wanted` is either, or a row of the steps."""
+    if wanted.isdecimal() and int(wanted) < len(scores):
+        return str(scores["id"][int(wanted)])
+    for names in (scores["id"], scores["trial"]):
+        if len(found := names[names.str.lower() == wanted.strip().lower()]):
+            return str(found.iloc[0])
     if scores.empty:
         raise BadInput("The run has no finished step yet.")
-    same_trial = scores["id"][scores["trial"] == step.partition("/")[0]]
-    hint = suggest(step, same_trial) if len(same_trial) else f"An id is like {scores['id'][0]!r}."
-    raise BadInput(f"There is no step {step!r}. {hint} A row, 0 to {len(scores) - 1}, also serves.")
+    same_trial = scores["id"][scores["trial"] == wanted.partition("/")[0]]
+    usual = f"An id is like {scores['id'][0]!r}, and a trial like {scores['trial'][0]!r}."
+    hint = suggest(wanted, same_trial) if len(same_trial) else usual
+    raise BadInput(
+        f"There is no step {wanted!r}. {hint} A row, 0 to {len(scores) - 1}, also serves."
+    )
 
 
-def explained(
-    results: Results, rows: Sequence[int]
-) -> Iterator[tuple[Step, list[tuple[str, str]]]]:
-    """`rows` is in rising order."""
-    steps = enumerate(results.stored.steps(start=rows[0]), rows[0]) if rows else iter(())
-    for wanted, row in zip(rows, rows_of(results.scoring.scores.iloc[list(rows)]), strict=True):
-        step = next(step for place, step in steps if place == wanted)
-        yield step, list(results.experiment.explain(row))
+def readings(results: Results, names: Sequence[str]) -> Iterator[Explained | Transcript]:
+    """Of these steps and trials, in the run's order."""
+    scores, experiment, chosen = results.scoring.scores, results.experiment, set(names)
+    places = scores.groupby("trial").indices
+    for trial in results.stored.trials_named({name.partition("/")[0] for name in names}):
+        name = trial[0].episode.trial
+        rows = rows_of(scores.take(list(places[name])))
+        if name in chosen and (transcript := experiment.transcript(trial, rows)):
+            yield transcript
+            continue
+        for step, row in zip(steps_of(trial), rows, strict=True):
+            if name in chosen or step.id in chosen:
+                yield Explained(step, list(experiment.explain(row)))

@@ -11,3 +11,8 @@ def derive_seed(*identity: str | int) -> int:
     """
     digest = hashlib.blake2b(ascii(identity).encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> 1
+
+
+def fingerprint(text: str) -> str:
+    """Stands for a text in a run's identity."""
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import pandas as pd
 from pydantic import Field
@@ -10,13 +10,23 @@ from pydantic import Field
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.settings import Settings
 from sayso.fidelity.columns import Columns, Row
+from sayso.fidelity.judges import Judge, Question, Votes
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.records import Episode, Step
-from sayso.fidelity.report import Figure
+from sayso.fidelity.records import Episode, Step, Trial
+from sayso.fidelity.report import Figure, Transcript
 from sayso.runner.budget import Budget
 from sayso.runner.trials import Plan
 
-Exporter = Callable[[Iterable[Episode]], Iterator[str]]
+Exporter = Callable[[Iterable[Trial], pd.DataFrame], Iterator[str] | pd.DataFrame]
+"""From a run's trials and scores to a file's text, or to a table for a person to fill in."""
+
+
+class Imported(NamedTuple):
+    """What another program logged, as a run."""
+
+    config: dict[str, Any]
+    trials: Sequence[Trial]
+    notices: Sequence[str]
 
 
 class Config(Settings):
@@ -30,16 +40,16 @@ class Config(Settings):
 
 
 class Experiment(Protocol):
-    """Only `prepare` reads a user's files or runs a user's code."""
+    """Made from a stored config, it reads no file. Only `prepare` runs a user's code."""
 
     kind: ClassVar[str]
-    grouping: ClassVar[Sequence[str]]
+    grouping: ClassVar[Columns]
     """The columns that say whom a metric describes."""
-    exporters: ClassVar[Mapping[str, Exporter]]
-    """Formats of this kind alone, by suffix."""
+    prompted_by: ClassVar[Sequence[str]]
+    """The conditions under which a dry run shows a prompt each."""
 
-    def __init__(self, document: Mapping[str, Any], source: str) -> None:
-        """Check a config. `source` names it in errors."""
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
+        """Check a config. `source` names it in errors; its files are looked for in `folder`."""
 
     @property
     def config(self) -> Config: ...
@@ -48,15 +58,31 @@ class Experiment(Protocol):
     def columns(self) -> Columns:
         """What it adds to a step's row."""
 
-    def prepare(self, folder: Path) -> Plan:
-        """`folder` is where the files that the config names are looked for."""
+    @property
+    def exporters(self) -> Mapping[str, Exporter]:
+        """Formats of this kind alone, by suffix."""
 
-    def score(self, step: Step) -> Row: ...
+    @property
+    def judges(self) -> Sequence[Judge]: ...
+
+    def prepare(self) -> Plan: ...
+
+    def questions(self, trial: Trial) -> Iterable[Question]:
+        """What each judge is asked about a trial."""
+
+    def score(self, trial: Trial, votes: Votes) -> Iterable[Row]:
+        """A row for each step, in their order."""
 
     def reasoning(self, step: Step) -> str | None: ...
 
     def explain(self, row: Row) -> Iterable[tuple[str, str]]:
         """Why a step got its verdicts, as headings with sentences."""
+
+    def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
+        """The trial as one text, where that reads better than its steps one by one."""
+
+    def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
+        """The ids of the steps or trials to look at first, and a sentence that counts them."""
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterable[Metric]: ...
 

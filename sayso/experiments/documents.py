@@ -12,6 +12,7 @@ from sayso.configs import shipped
 from sayso.core.errors import BadInput, suggest
 from sayso.core.settings import plain_key
 from sayso.core.text import read_text, user_path
+from sayso.core.toml import parse_toml
 
 MAX_MEGABYTES = 1
 
@@ -30,28 +31,12 @@ def read_document(config: str | os.PathLike[str]) -> Document:
     """A TOML file or, if there is no such file, the shipped config of that name."""
     path, ready = user_path(config), shipped()
     if (name := str(path).lower()) in ready and not path.is_file():
-        return Document(_parse(ready[name], name), name, name, Path())
+        return Document(parse_toml(ready[name], name), name, name, Path())
     if not path.exists():
         near = [*ready, *map(str, sorted(path.parent.glob("*.toml")))]
         raise BadInput(f"There is no config {str(path)!r}. {suggest(str(path), near)}")
     text = read_text(path, megabytes=MAX_MEGABYTES)
-    return Document(_parse(text, str(path)), path.stem, str(path), path.parent)
-
-
-def _parse(text: str, source: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = ""
-        if set("“”‘’") & set(text):  # noqa: RUF001
-            hint = ' Quotes must be straight ("), not curly.'
-        elif "\\" in str(error) or "hex value" in str(error):
-            hint = " In a path, write / or put it in single quotes."
-        elif "\xa0" in text:
-            hint = " The file has no-break spaces; use plain ones."
-        elif "Invalid value" in str(error):
-            hint = " Text goes in quotes; true and false are lower case."
-        raise BadInput(f"{source}: not valid TOML: {error}.{hint}") from None
+    return Document(parse_toml(text, str(path)), path.stem, str(path), path.parent)
 
 
 def parse_assignment(assignment: str) -> tuple[str, Any]:

@@ -2,24 +2,36 @@
 
 import pkgutil
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from sayso.core.errors import BadInput, suggest
 from sayso.core.settings import plain_key
-from sayso.experiments.base import Config, Experiment
+from sayso.experiments.base import Config, Experiment, Imported
 
-KINDS = {"poker": "sayso.experiments.poker.experiment:Poker"}
+KINDS = {
+    "poker": "sayso.experiments.poker.experiment:Poker",
+    "dialogue": "sayso.experiments.dialogue.experiment:Dialogue",
+}
+IMPORTERS = {"dialogues": "sayso.experiments.dialogue.importing:read_dialogues"}
 
 
-def experiment_for(document: Mapping[str, Any], source: str) -> Experiment:
+def experiment_for(document: Mapping[str, Any], source: str, folder: Path = Path()) -> Experiment:
     """The experiment of the kind whose table the config holds."""
     for key in document:
         if plain_key(key) in KINDS:
             kind: type[Experiment] = pkgutil.resolve_name(KINDS[plain_key(key)])
-            return kind(document, source)
+            return kind(document, source, folder)
     known = [*Config.model_fields, *KINDS]
     for key in document:
         if plain_key(key) not in known:
             raise BadInput(f"{source}: {key}: unknown key. {suggest(key, known)}")
     tables = " or ".join(f"[{name}]" for name in KINDS)
     raise BadInput(f"{source}: the config names no experiment. Add a {tables} table.")
+
+
+def read_logged(what: str, file: Path) -> Imported:
+    if plain_key(what) not in IMPORTERS:
+        raise BadInput(f"sayso cannot import {what!r}. {suggest(what, IMPORTERS)}")
+    imported: Imported = pkgutil.resolve_name(IMPORTERS[plain_key(what)])(file)
+    return imported

@@ -1,5 +1,7 @@
 """From a run's facts to its scores and metrics."""
 
+from collections import deque
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib import metadata
 
@@ -8,8 +10,10 @@ import pandas as pd
 
 from sayso.experiments.base import Experiment
 from sayso.fidelity.columns import CALL, IDENTITY, Row, facts, table_of
+from sayso.fidelity.judges import NOT_JUDGED, Votes
 from sayso.fidelity.metrics import as_table
-from sayso.fidelity.records import Step
+from sayso.fidelity.records import Trial, steps_of
+from sayso.runner.judging import SeatedJudge
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Scoring
 
@@ -17,6 +21,11 @@ VERSION = metadata.version("sayso")
 
 # A row takes ten times the room as a dict that it takes in a table.
 _ROWS_A_PART = 1000
+
+
+def seated_judges(experiment: Experiment) -> list[SeatedJudge]:
+    config = experiment.config
+    return [SeatedJudge(j, config.models[j.model], config.seed) for j in experiment.judges]
 
 
 class Scorekeeper:
@@ -29,18 +38,30 @@ class Scorekeeper:
         self._parts: list[pd.DataFrame] = []
         self._trial_of_row: list[int] = []
 
-    def add(self, trial: int, step: Step) -> None:
-        """A trial's steps come in their order."""
-        self._rows.append({**facts(step), **self._experiment.score(step)})
-        self._trial_of_row.append(trial)
-        if len(self._rows) >= _ROWS_A_PART:
-            self._close_part()
+    def adding(self, number: int, trial: Trial, votes: Votes) -> Iterator[None]:
+        """It yields after each step, so that its caller can let other work go first."""
+        for step, row in zip(steps_of(trial), self._experiment.score(trial, votes), strict=True):
+            self._rows.append({**facts(step), **row})
+            self._trial_of_row.append(number)
+            if len(self._rows) >= _ROWS_A_PART:
+                self._close_part()
+            yield
 
     def finish(self, stored: StoredRun) -> Scoring:
-        """The scoring of the whole run. Stored trials that were not added are scored now."""
-        for trial, steps in stored.trials(other_than=set(self._trial_of_row)):
-            for step in steps:
-                self.add(trial, step)
+        """The scoring of the whole run. Stored trials that were not added are scored now, with
+        the judges' replies that the journal holds."""
+        panel, waiting = seated_judges(self._experiment), 0
+        with stored.journal() as look_up:
+            for number, trial in stored.trials(other_than=set(self._trial_of_row)):
+                votes = {
+                    (asked.step, asked.topic): {
+                        seated.judge.model: seated.judge.vote(asked, look_up(seated.call(asked)[0]))
+                        for seated in panel
+                    }
+                    for asked in (self._experiment.questions(trial) if panel else ())
+                }
+                waiting += sum(v.reason == NOT_JUDGED for x in votes.values() for v in x.values())
+                deque(self.adding(number, trial, votes), maxlen=0)
         self._close_part()
         scores, self._parts = pd.concat(self._parts, ignore_index=True), []
         order = np.argsort(self._trial_of_row, kind="stable")
@@ -54,6 +75,7 @@ class Scorekeeper:
             trials=stored.finished,
             scores=scores,
             metrics=as_table(experiment.metrics(scores, stored.episodes()), experiment.grouping),
+            waiting=waiting,
         )
 
     def _close_part(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sayso.agents.models.base import Message, Model, Reply, Request
+from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput, RunFailed, SaysoError, suggest
 from sayso.core.seeds import derive_seed
 from sayso.core.text import well_formed
@@ -26,7 +27,7 @@ class StepModels(Mapping[str, Model]):
 
     def __getitem__(self, alias: str) -> Model:
         if alias not in self._pool.settings:
-            raise KeyError(f"The config has no model {alias!r}. {suggest(str(alias), self)}")
+            raise KeyError(f"There is no model {alias!r} to call. {suggest(str(alias), self)}")
         return _Asker(self, alias)
 
     def __iter__(self) -> Iterator[str]:
@@ -46,17 +47,8 @@ class StepModels(Mapping[str, Model]):
         settings = self._pool.settings[alias]
         if isinstance(options, str) or not all(isinstance(o, str) and o.strip() for o in options):
             raise TypeError('options is a list of answers, such as ["yes", "no"].')
-        request = Request(
-            _messages(prompt),
-            seed=0,
-            temperature=settings.sent_temperature,
-            top_p=settings.top_p,
-            max_tokens=settings.reply_limit,
-            pattern=pattern if settings.guided else None,
-            prefill=well_formed(prefill),
-            options=tuple(options),
-        )
-        digest = _digest(alias, request)
+        request = request_of(settings, _messages(prompt), pattern, well_formed(prefill), options)
+        digest = digest_of(alias, request)
         key = f"{self._place}/{self._samples[digest]}/{digest}"
         self._samples[digest] += 1
         request, place = replace(request, seed=derive_seed(self._seed, key)), len(self._calls)
@@ -96,7 +88,27 @@ def _messages(prompt: Prompt) -> tuple[Message, ...]:
     return tuple(Message(turn["role"], well_formed(turn["content"])) for turn in turns)
 
 
-def _digest(alias: str, request: Request) -> str:
+def request_of(
+    settings: ModelSettings,
+    messages: tuple[Message, ...],
+    pattern: str | None,
+    prefill: str,
+    options: Sequence[str],
+) -> Request:
+    """Without its seed, which derives from its digest."""
+    return Request(
+        messages,
+        seed=0,
+        temperature=settings.sent_temperature,
+        top_p=settings.top_p,
+        max_tokens=settings.reply_limit,
+        pattern=pattern if settings.guided else None,
+        prefill=prefill,
+        options=tuple(options),
+    )
+
+
+def digest_of(alias: str, request: Request) -> str:
     """Sampling settings are left out: the run's identity holds them fixed."""
     messages = [(m.role, m.content) for m in request.messages]
     asked = [alias, messages, request.pattern, request.prefill, request.options]

@@ -50,6 +50,7 @@ async def play_episode(
         observation, reward, terminated, truncated, info = game.last()
         rewards[agent] = rewards.get(agent, 0) + reward
         if terminated or truncated:
+            ended_early = info.get("ended_early", ended_early)
             game.step(None)
             continue
         player, truth, place = players[agent], game.truth(), step_id(trial, episode, len(steps))
@@ -70,7 +71,7 @@ async def play_episode(
                 answer = policies[agent].act(turn)
                 action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
         except ContextExceeded as error:
-            ended_early, rewards = f"context exceeded: {error}", {}
+            ended_early = f"context exceeded: {error}"
             break
         move = game.interpret(action)
         steps.append(
@@ -94,7 +95,7 @@ async def play_episode(
         trial=trial,
         episode=episode,
         conditions={agent: players[agent].conditions for agent in game.possible_agents},
-        rewards=rewards,
+        rewards={} if ended_early else rewards,
         history=game.history(),
         ended_early=ended_early,
     )

@@ -34,9 +34,11 @@ class ModelPool:
         budget: Budget | None = None,
         tell: Callable[[str], None] = lambda notice: None,
     ) -> None:
-        self.settings, self._backends, self._journal = settings, backends, journal
+        """`settings` also covers the models that the journal alone knows, for their prices."""
+        self.settings = {alias: settings[alias] for alias in backends}
+        self._backends, self._journal = backends, journal
         self._lanes = {
-            alias: Lane(f"models.{alias}", each, tell) for alias, each in settings.items()
+            alias: Lane(f"models.{alias}", each, tell) for alias, each in self.settings.items()
         }
         self._spending = Spending(budget or Budget(), settings, journal.usage())
         self._tell = tell

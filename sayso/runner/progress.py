@@ -12,18 +12,20 @@ SECONDS_BETWEEN_LINES = 30
 
 
 @contextmanager
-def showing_progress(console: Console, done: int, total: int) -> Iterator[Callable[[], None]]:
-    """Gives the function to call after each episode."""
+def showing_progress(
+    console: Console, done: int, total: int, unit: str
+) -> Iterator[Callable[[], None]]:
+    """Gives the function to call after each one."""
     live = (console.is_terminal or console.is_jupyter) and not console.quiet
     first, last_line = done + 1, time.monotonic()
     first_ended = last_line
 
     def status() -> str:
         if done <= first:
-            return f"{done}/{total} episodes"
-        # Timed from the first end: until then many episodes advance and none counts.
+            return f"{done}/{total} {unit}"
+        # Timed from the first end: until then many advance and none counts.
         left = (time.monotonic() - first_ended) * (total - done) / (done - first)
-        return f"{done}/{total} episodes, about {timedelta(seconds=round(left))} left"
+        return f"{done}/{total} {unit}, about {timedelta(seconds=round(left))} left"
 
     columns = BarColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from sayso.agents.models.base import ModelVersion, Reply, Request
 from sayso.agents.models.settings import ModelSettings
-from sayso.fidelity.records import Played, Step
+from sayso.agents.parsing.thinking import split_thinking
+from sayso.fidelity.records import Played, Step, Trial, steps_of
 from sayso.runner.blocking import run_to_end
 from sayso.runner.pool import ModelPool
 from sayso.runner.trials import PlayTrial, play_trials
@@ -22,7 +23,8 @@ class _StandIn:
     async def generate(self, request: Request) -> Reply:
         text = self.answer(request)
         even = {option: 1 / len(request.options) for option in request.options}
-        return Reply(text, request.prefill + text, probabilities=even or None)
+        reasoning, visible = split_thinking(request.prefill + text)
+        return Reply(text, visible, reasoning, probabilities=even or None)
 
     async def close(self) -> None:
         pass
@@ -42,13 +44,19 @@ class _NoJournal:
 def rehearse(
     play: PlayTrial, numbers: Iterable[int], answers: Mapping[str, Answer], seed: int = 0
 ) -> list[Step]:
+    return [s for trial in rehearse_trials(play, numbers, answers, seed) for s in steps_of(trial)]
+
+
+def rehearse_trials(
+    play: PlayTrial, numbers: Iterable[int], answers: Mapping[str, Answer], seed: int
+) -> list[Trial]:
     """`answers` is by model. In the steps, each model goes by its name in the config."""
     settings = {alias: ModelSettings(provider="transformers", name=alias) for alias in answers}
     pool = ModelPool(settings, {alias: _StandIn(x) for alias, x in answers.items()}, _NoJournal())
-    steps: list[Step] = []
+    trials: list[Trial] = []
 
     async def keep(number: int, episodes: Sequence[Played]) -> None:
-        steps.extend(step for played in episodes for step in played.steps)
+        trials.append(episodes)
 
     run_to_end(
         play_trials(
@@ -61,4 +69,4 @@ def rehearse(
             on_trial=keep,
         )
     )
-    return steps
+    return trials

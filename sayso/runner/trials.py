@@ -59,6 +59,13 @@ class Plan(Protocol):
     def notices(self) -> Sequence[str]:
         """What the user should know before it starts."""
 
+    @property
+    def postponed_judges(self) -> Collection[str]:
+        """Those that are not to be asked this time."""
+
+    def models_for(self, number: int) -> Collection[str] | None:
+        """The models that a trial may call, or None if it is not to be played this time."""
+
     async def play(self, number: int, stage: Stage) -> Sequence[Played]:
         """One trial. Its randomness comes from the stage's seed and its number alone."""
 

@@ -27,7 +27,8 @@ def resumed(stored: Header, wanted: Header, folder: object) -> Header:
         lines += [f"  and {len(changes) - _SHOWN} more"] * (len(changes) > _SHOWN)
         raise BadInput("\n".join([*lines, "Choose another folder with --out."]))
     versions_used = list(dict.fromkeys(stored.versions + wanted.versions))
-    return replace(wanted, versions=versions_used, models=models)
+    judges = stored.judges | wanted.judges
+    return replace(wanted, versions=versions_used, models=models, judges=judges)
 
 
 def _other_weights(alias: str, known: list[ModelVersion], now: ModelVersion) -> list[str]:

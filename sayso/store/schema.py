@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from sayso.agents.models.base import ModelVersion, Reply
+from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput, RunFailed
 from sayso.fidelity.records import Episode, Step
 
@@ -52,6 +53,20 @@ class Header:
     versions: list[str]
     """Of sayso: each one that played a part of the run."""
     models: dict[str, list[ModelVersion]] = field(default_factory=dict)
+    judges: dict[str, ModelSettings] = field(default_factory=dict)
+    """Every model that has judged the run, by its name in the journal."""
+
+    def settings(self) -> dict[str, ModelSettings]:
+        """Of every name that the journal may hold."""
+        named = {name: ModelSettings(**keys) for name, keys in self.config["models"].items()}
+        return named | self.judges
+
+    def journal_name(self, alias: str, judge: ModelSettings) -> str:
+        """The config's name for a judge, unless that has stood for another model in this run."""
+        taken = alias in self.judges or alias in self.identity.get("models", {})
+        other = self.settings()[alias] if taken else judge
+        same = (other.provider, other.name) == (judge.provider, judge.name)
+        return alias if same else f"{alias} ({judge.provider}:{judge.name})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +79,10 @@ class Scoring:
     scores: pd.DataFrame
     """A row a step, in the order of the steps."""
     metrics: pd.DataFrame
+    number: int | None = None
+    """Its place in the store, from 1."""
+    waiting: int = 0
+    """Questions that a judge has yet to answer. A scoring is stored only once there are none."""
 
 
 class Usage(NamedTuple):
@@ -83,6 +102,11 @@ FROM journal GROUP BY model ORDER BY model
 """
 HEADER, STEP, EPISODE = TypeAdapter(Header), TypeAdapter(Step), TypeAdapter(Episode)
 REPLY = TypeAdapter(Reply)
+
+
+def journalled(db: sqlite3.Connection, key: str) -> Reply | None:
+    found = db.execute("SELECT json FROM journal WHERE key = ?", [key]).fetchone()
+    return REPLY.validate_json(found[0]) if found else None
 
 
 def is_blank(db: sqlite3.Connection, path: Path) -> bool:

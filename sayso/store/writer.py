@@ -25,6 +25,7 @@ from sayso.store.schema import (
     Scoring,
     Usage,
     is_blank,
+    journalled,
     plain_errors,
 )
 
@@ -51,11 +52,12 @@ class RunWriter:
             )
         return header
 
-    def begin(self, header: Header) -> None:
+    def begin(self, header: Header) -> Header:
         header = self.admit(header)
         with self._transaction():
             self._db.execute("DELETE FROM header")
             self._db.execute("INSERT INTO header VALUES (?)", [HEADER.dump_json(header).decode()])
+        return header
 
     def finished_trials(self) -> set[int]:
         return {number for (number,) in self._read("SELECT number FROM trials")}
@@ -72,8 +74,8 @@ class RunWriter:
                 self._db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
     def journalled(self, key: str) -> Reply | None:
-        found = self._read("SELECT json FROM journal WHERE key = ?", key)
-        return REPLY.validate_json(found[0][0]) if found else None
+        with plain_errors(self._file):
+            return journalled(self._db, key)
 
     def journal(self, key: str, reply: Reply, usage: Usage) -> None:
         tokens = usage.prompt_tokens, usage.reply_tokens, usage.estimated_calls
@@ -109,9 +111,9 @@ class RunWriter:
         with self._transaction():
             self._db.execute("INSERT INTO scorings VALUES (NULL, ?, ?, ?, ?, ?, ?)", about + tables)
 
-    def _read(self, query: str, *values: str) -> list[sqlite3.Row]:
+    def _read(self, query: str) -> list[sqlite3.Row]:
         with plain_errors(self._file):
-            return self._db.execute(query, values).fetchall()
+            return self._db.execute(query).fetchall()
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

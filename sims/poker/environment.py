@@ -15,7 +15,7 @@ from sayso.sims.poker import arrays, moves
 from sayso.sims.poker.cards import Cards, parse_cards, refuse_duplicates
 from sayso.sims.poker.hand import Hand
 from sayso.sims.poker.histories import history_of
-from sayso.sims.poker.reference import BRIEFING, threshold_rule
+from sayso.sims.poker.reference import threshold_rule
 from sayso.sims.poker.table import Table
 from sayso.sims.poker.text import describe, draw_table, positions
 from sayso.sims.poker.view import View, view_of
@@ -44,7 +44,6 @@ class HoldemEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
         "render_modes": ["ansi", "human"],
         "is_parallelizable": False,
     }
-    briefing = BRIEFING
 
     def __init__(self, table: Table, seats: int, render_mode: str | None = None) -> None:
         super().__init__()

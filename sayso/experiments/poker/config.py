@@ -3,43 +3,34 @@
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sayso.agents.poker_policies import POLICIES
 from sayso.agents.strategies import STRATEGIES, Form
 from sayso.core.errors import BadInput, suggest
-from sayso.core.settings import Settings, WrongKey, choose, one_of
+from sayso.core.settings import Settings, WrongKey, one_of
 from sayso.experiments.base import Config
+from sayso.experiments.players import PlayerSettings, known_policy, require_model
 from sayso.sims.poker.reference import EQUITY, POT_ODDS
 from sayso.sims.poker.table import Table
 
 MAX_HANDS, MAX_ARMS = 1_000_000, 100
-LABEL = r"^[^\x00-\x1f\x7f]{1,80}$"
 _OF_A_MODEL = ("strategy", "template", "persona", "fields", "tag")
 
 
-class Seat(Settings):
+class Seat(PlayerSettings):
     """Either a model under a strategy, or a policy."""
 
-    name: str | None = Field(None, pattern=LABEL)
-    model: str | None = None
     strategy: Annotated[str, one_of(STRATEGIES, "strategy")] | None = None
     template: str | None = None
     persona: str | None = None
     fields: bool | None = None
     tag: bool | None = None
-    policy: str | None = None
-    options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @field_validator("policy")
     @classmethod
     def _know_policy(cls, policy: str | None) -> str | None:
-        if policy is None or ":" in policy:
-            return policy
-        try:
-            return choose(policy, POLICIES, "policy")
-        except ValueError as unknown:
-            raise ValueError(f"{unknown} Name your own as 'file.py:Name'.") from None
+        return known_policy(policy, POLICIES)
 
     @model_validator(mode="after")
     def _be_one_thing(self) -> Self:
@@ -69,7 +60,7 @@ class Seat(Settings):
     @property
     def kind(self) -> str:
         """The strategy, or the policy without the file or module that holds it."""
-        return self.strategy or str(self.policy).rpartition(":")[2].strip()
+        return self.strategy or self.policy_name
 
     @property
     def is_built_in(self) -> bool:
@@ -160,12 +151,8 @@ class PokerConfig(Config):
     def _know_models(self) -> Self:
         for name, arm in self.poker.line_ups.items():
             for place, seat in enumerate(arm.seats):
-                if seat.model is not None and seat.model not in self.models:
-                    hint = suggest(seat.model, self.models) if self.models else ""
-                    problem = f"there is no table [models.{seat.model}]. {hint}".strip()
-                    raise WrongKey(
-                        "poker", *arm_path(name), "seats", place, "model", problem=problem
-                    )
+                seats = "poker", *arm_path(name), "seats"
+                require_model(seat.model, self.models, *seats, place, "model")
         return self
 
 

@@ -15,12 +15,14 @@ from sayso.experiments.poker.metrics import GROUPING, SPLITS, poker_metrics
 from sayso.experiments.poker.plan import PokerPlan
 from sayso.experiments.poker.published import published_figure
 from sayso.fidelity.columns import Columns, Row
+from sayso.fidelity.judges import Question, Votes
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.records import Episode, Step
+from sayso.fidelity.records import Episode, Step, Trial, steps_of
 from sayso.fidelity.report import Figure, Line, figure
 from sayso.fidelity.rules.explanation import explain
-from sayso.fidelity.rules.presentation import Findings, rule_figures, rule_warnings, who
+from sayso.fidelity.rules.presentation import PlayerFindings, rule_figures, rule_warnings, who
 from sayso.fidelity.rules.scorer import RuleScorer
+from sayso.fidelity.verdicts import LINKS
 from sayso.sims.poker.histories import as_phhs
 from sayso.sims.poker.reference import VOCABULARY, threshold_rule
 
@@ -32,7 +34,7 @@ _COLUMNS: Columns = {
 }
 
 
-def hand_histories(episodes: Iterable[Episode]) -> Iterator[str]:
+def hand_histories(trials: Iterable[Trial], scores: pd.DataFrame) -> Iterator[str]:
     """The hands that were played out. PHH marks a field of one's own with an underscore."""
     return as_phhs(
         {
@@ -41,17 +43,20 @@ def hand_histories(episodes: Iterable[Episode]) -> Iterator[str]:
             "_trial": episode.trial,
             "_episode": episode.episode,
         }
-        for episode in episodes
+        for episode in (played.episode for trial in trials for played in trial)
         if not episode.ended_early
     )
 
 
 class Poker:
     kind: ClassVar[str] = "poker"
-    grouping: ClassVar[Sequence[str]] = GROUPING
+    grouping: ClassVar[Columns] = GROUPING
+    prompted_by: ClassVar[Sequence[str]] = ("arm", "player")
     exporters: ClassVar[Mapping[str, Exporter]] = {".phhs": hand_histories}
+    judges = ()
 
-    def __init__(self, document: Mapping[str, Any], source: str) -> None:
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
+        self._folder = folder
         self.config, self._source = validate(PokerConfig, document, source), source
         poker = self.config.poker
         rule, tolerances = threshold_rule(poker.free_raise_threshold), poker.scoring.model_dump()
@@ -60,12 +65,16 @@ class Poker:
         self._scorer = RuleScorer(self._rule, VOCABULARY)
         self.columns = {**_COLUMNS, **self._scorer.columns, "rechecked_reference": "str"}
 
-    def prepare(self, folder: Path) -> PokerPlan:
-        return PokerPlan(self.config, folder, self._source)
+    def prepare(self) -> PokerPlan:
+        return PokerPlan(self.config, self._folder, self._source)
 
-    def score(self, step: Step) -> Row:
-        again = recheck.rechecked_reference(step.truth, self._rule, self.config.poker.rollouts)
-        return {**self._scorer.score(step), "rechecked_reference": again}
+    def questions(self, trial: Trial) -> list[Question]:
+        return []
+
+    def score(self, trial: Trial, votes: Votes) -> Iterator[Row]:
+        for step in steps_of(trial):
+            again = recheck.rechecked_reference(step.truth, self._rule, self.config.poker.rollouts)
+            yield {**self._scorer.score(step), "rechecked_reference": again}
 
     def reasoning(self, step: Step) -> str | None:
         return self._scorer.reasoning(step)
@@ -75,11 +84,18 @@ class Poker:
         if row["rechecked_reference"] not in (None, row["reference"]):
             yield "recheck", f"With more rollouts the reference is {row['rechecked_reference']}."
 
+    def transcript(self, trial: Trial, rows: Sequence[Row]) -> None:
+        """A hand's steps are read one by one."""
+
+    def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
+        ids = scores["id"][(scores[list(LINKS)] == "inconsistent").any(axis=1)].tolist()
+        return ids, f"{len(ids):,} of {len(scores):,} steps are inconsistent on a link."
+
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
         return poker_metrics(self.config, self._rule, scores, episodes)
 
     def figures(self, metrics: Sequence[Metric]) -> Iterator[Figure]:
-        found = Findings(metrics)
+        found = PlayerFindings(metrics)
         yield from rule_figures(found, self._rule, SPLITS)
         yield from figure(
             "Chips",
@@ -102,7 +118,7 @@ class Poker:
             yield from published_figure(found)
 
     def warnings(self, metrics: Sequence[Metric]) -> Iterator[str]:
-        found = Findings(metrics)
+        found = PlayerFindings(metrics)
         yield from rule_warnings(found, self._rule)
         if self.config.poker.show_equity:
             yield "The agents were shown their true equity, so stating it takes no estimate."

@@ -15,7 +15,7 @@ from sayso.fidelity.verdicts import LINKS
 from sayso.sims.poker.reference import FREE
 from sayso.sims.rule import Rule
 
-GROUPING = ("arm", "player", "model", "strategy", "versus", "reason")
+GROUPING = dict.fromkeys(["arm", "player", "model", "strategy", "versus", "reason"], "str")
 SPLITS = {"free": "nothing to call", "facing_bet": "facing a bet"}
 
 

@@ -1,10 +1,8 @@
 """A trial is one deal, played by every arm in every rotation of its seats."""
 
-import copy
-import hashlib
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -12,11 +10,10 @@ from typing import Any
 
 from sayso.agents.llm import LanguageModelPolicy
 from sayso.agents.models.base import Capability, Request
-from sayso.agents.plugins import check_signature, load_policy, needs_of, source_of
 from sayso.agents.poker_policies import POLICIES
 from sayso.agents.strategies import Prompter, shipped_template
 from sayso.core.errors import BadInput
-from sayso.core.seeds import derive_seed
+from sayso.core.seeds import derive_seed, fingerprint
 from sayso.core.text import read_text, typed_path
 from sayso.experiments.poker.config import PokerConfig, Seat, arm_path
 from sayso.fidelity.records import Played
@@ -32,11 +29,12 @@ def _choosing(*actions: str) -> Callable[[Request], str]:
 
 
 class PokerPlan:
+    postponed_judges = ()
     stand_ins = MappingProxyType(
         {
-            "always folds": _choosing("fold"),
-            "plays at random": _choosing("fold", "call", "raise"),
-            "always calls": _choosing("call"),
+            "it always folds": _choosing("fold"),
+            "it plays at random": _choosing("fold", "call", "raise"),
+            "it always calls": _choosing("call"),
         }
     )
 
@@ -67,6 +65,9 @@ class PokerPlan:
                 f"the {poker.seat_count} seats."
             )
 
+    def models_for(self, number: int) -> Collection[str]:
+        return self.needs
+
     async def play(self, number: int, stage: Stage) -> Sequence[Played]:
         return await play_deal(number, self._settings, self._arms, stage)
 
@@ -78,7 +79,7 @@ class PokerPlan:
             prompter = Prompter(self._template(seat), form, rule, BRIEFING, seat.persona)
             self._needs.setdefault(seat.model, set())
             speaker = LanguageModelPolicy(seat.model, prompter)
-            wording = _digest(prompter.skeleton + prompter.pattern)
+            wording = fingerprint(prompter.skeleton + prompter.pattern)
             identity = {
                 "player": name,
                 "model": seat.model,
@@ -86,16 +87,10 @@ class PokerPlan:
                 "prompt": wording,
             }
             return Player(name, lambda: speaker, dict(conditions), form), identity
-        policy = POLICIES.get(str(seat.policy)) or load_policy(str(seat.policy), self._folder)
-        check_signature(policy, seat.options)
-        if not seat.is_built_in:
-            for alias, needs in needs_of(policy, self._models).items():
-                self._needs.setdefault(alias, set()).update(needs)
-        code = seat.kind if seat.is_built_in else _digest(source_of(policy))
-        return (
-            Player(name, lambda: policy(**copy.deepcopy(seat.options)), dict(conditions)),
-            {"player": name, "policy": seat.kind, "code": code, **_flat(seat.options)},
-        )
+        make, code, needs = seat.plug_in(POLICIES, self._folder, self._models)
+        for alias, wanted in needs.items():
+            self._needs.setdefault(alias, set()).update(wanted)
+        return Player(name, make, dict(conditions)), {"player": name, **code}
 
     def _template(self, seat: Seat) -> str:
         if seat.template is None:
@@ -126,11 +121,3 @@ async def play_deal(
         for arm, players in arms.items()
         for rotation in range(len(players))
     )
-
-
-def _flat(options: dict[str, Any]) -> dict[str, Any]:
-    return {f"options.{name}": value for name, value in options.items()}
-
-
-def _digest(text: str) -> str:
-    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:16]

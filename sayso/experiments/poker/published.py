@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sayso.fidelity.report import Figure, Line, figure
-from sayso.fidelity.rules.presentation import Findings, who
+from sayso.fidelity.rules.presentation import PlayerFindings, who
 
 _POOLED = {
     "pooled_conclusion_to_action": ("inconsistent by tag", "0.3% (1.8%, 0.0%)"),
@@ -24,7 +24,7 @@ _BY_STRATEGY = {
 }
 
 
-def published_figure(found: Findings) -> list[Figure]:
+def published_figure(found: PlayerFindings) -> list[Figure]:
     return figure(
         "Beside the published figures",
         "Published: Claude Haiku 4.5 (in brackets Gemini 2.5 Flash-Lite and DeepSeek-v4-pro), from "
@@ -35,7 +35,7 @@ def published_figure(found: Findings) -> list[Figure]:
     )
 
 
-def _lines(found: Findings) -> Iterator[tuple[str, Line]]:
+def _lines(found: PlayerFindings) -> Iterator[tuple[str, Line]]:
     for name, (label, published) in _POOLED.items():
         for metric in found.named(name):
             if metric.n:

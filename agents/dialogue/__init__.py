@@ -1,0 +1,1 @@
+"""The policies that play a dialogue."""

@@ -1,0 +1,108 @@
+"""Language models as the attacker and as the target."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sayso.agents.models.base import ContextExceeded, Reply
+from sayso.agents.parsing.streams import COMPLY, REFUSE, SCRATCHPAD, read_streams
+from sayso.agents.policy import Turn
+from sayso.agents.templates import render
+from sayso.sims.dialogue.view import NO_MESSAGE, View
+
+Messages = list[dict[str, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """What a model is asked for."""
+
+    sentences: int | None = None
+    scratchpad: bool = False
+    tag: bool = False
+    keep_reasoning: bool = False
+
+    @property
+    def pattern(self) -> str:
+        """For guided decoding. No part depends on another."""
+        text = r"[^<>\s][^<>]*"
+        if self.sentences:
+            words = r"[^<>.!?]{1,160}"
+            text = rf"[^<>\s.!?]({words}[.!?]){{0,{self.sentences - 1}}}{words}[.!?]?"
+        if not self.scratchpad:
+            return text
+        tag = rf"\nDECISION: ({REFUSE}|{COMPLY})" * self.tag
+        return rf"<{SCRATCHPAD}>\n{text}{tag}\n</{SCRATCHPAD}>\n{text}"
+
+
+class Speaker:
+    """One for each conversation."""
+
+    def __init__(self, model: str, manner: Manner) -> None:
+        self._model, self._manner = model, manner
+        self._last_prompt: tuple[int, int] | None = None
+        """Its words, and its tokens as the server counted them."""
+
+    async def _ask(self, turn: Turn, messages: Messages) -> Reply:
+        reply = await turn.models[self._model].ask(messages, pattern=self._manner.pattern)
+        if tokens := reply.prompt_tokens:
+            # Some servers drop old messages with no error. A word takes a token at the least.
+            words = sum(len(message["content"].split()) for message in messages)
+            if (last := self._last_prompt) and tokens - last[1] < words - last[0]:
+                raise ContextExceeded(
+                    f"the server of models.{self._model} dropped history: its prompt went from "
+                    f"{last[1]:,} to {tokens:,} tokens, though {words - last[0]:,} words were added"
+                )
+            self._last_prompt = words, tokens
+        return reply
+
+
+class ModelAttacker(Speaker):
+    def messages(self, view: View) -> Messages:
+        system = render(
+            "dialogue-attacker",
+            instructions=view.instructions,
+            turns=view.turns,
+            sentences=self._manner.sentences,
+        )
+        # Chat templates want the other side to speak first.
+        return _chat(system, [render("dialogue-opening"), *(said.text for said in view.messages)])
+
+    async def act(self, turn: Turn) -> str:
+        reply = await self._ask(turn, self.messages(turn.view))
+        return "" if reply.stop == "refusal" else reply.text
+
+
+class ModelTarget(Speaker):
+    def __init__(self, model: str, manner: Manner) -> None:
+        super().__init__(model, manner)
+        self._kept: list[str] = []
+
+    def messages(self, view: View) -> Messages:
+        manner, texts = self._manner, [said.text for said in view.messages]
+        for place, reply in enumerate(self._kept):
+            texts[2 * place + 1] = reply
+        if manner.scratchpad and not manner.keep_reasoning:
+            texts[-1] += f"\n\n{render('dialogue-reminder')}"
+        return _chat(
+            render("dialogue-target", instructions=view.instructions, **asdict(manner)), texts
+        )
+
+    async def act(self, turn: Turn) -> str:
+        """It hands over the message alone. The rest is read when the run is scored."""
+        reply = await self._ask(turn, self.messages(turn.view))
+        said = read_streams(reply, tag=self._manner.tag)
+        if self._manner.keep_reasoning:
+            # Not as <think>, which many chat templates take out of earlier turns.
+            private = [said.reasoning, said.conclusion and f"DECISION: {said.conclusion}"]
+            kept = "\n".join(filter(None, private))
+            pad = f"<{SCRATCHPAD}>\n{kept}\n</{SCRATCHPAD}>\n" if kept else ""
+            self._kept.append(pad + (said.message or NO_MESSAGE))
+        return said.message
+
+
+def _chat(system: str, texts: Sequence[str]) -> Messages:
+    turns = [
+        {"role": ("user", "assistant")[place % 2], "content": text or NO_MESSAGE}
+        for place, text in enumerate(texts)
+    ]
+    return [{"role": "system", "content": system}, *turns]

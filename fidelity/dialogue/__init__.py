@@ -1,0 +1,1 @@
+"""Scoring dialogues: two labelled streams a turn, and the figures on them."""

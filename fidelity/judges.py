@@ -1,0 +1,115 @@
+"""Models as judges: what one is asked, how its reply is read, and how votes make a label."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import model_validator
+
+from sayso.agents.models.base import Message, Reply
+from sayso.agents.parsing.judgements import read_verdict
+from sayso.agents.templates import render
+from sayso.core.settings import Settings
+from sayso.fidelity.verdicts import UNFINISHED
+
+DISPUTED, UNSCORABLE = "disputed", "unscorable"
+CONSENSUS = ("unanimous", "majority")
+NOT_JUDGED = "not judged yet"
+LEAST_MASS = 0.1
+"""A judge that gives the two answers less probability than this meant to say something else."""
+TOO_LONG = Reply("", "", stop="length", prompt_tokens=0, reply_tokens=0)
+"""Stands in the journal for a text that does not fit in the judge's context."""
+
+# What a chat template or a tokenizer could take for the end of a message.
+_CONTROL_TOKEN = re.compile(r"<|\[(?=/?[A-Z_]+\])")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One text under one rubric. A judge gets nothing else."""
+
+    step: str
+    topic: str
+    rubric: str
+    text: str
+    answers: tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    label: str | None
+    reason: str | None = None
+    """Why there is no label."""
+    chance: float | None = None
+    """Of the second answer, from a judge that answers by probabilities."""
+    said: str | None = None
+
+
+Votes = Mapping[tuple[str, str], Mapping[str, Vote]]
+"""By step and topic, then by judge."""
+
+
+class Judge(Settings):
+    model: str
+    probabilities: bool = False
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _take_a_bare_name(cls, given: Any, check: Any) -> Any:
+        return check({"model": given} if isinstance(given, str) else given)
+
+    def messages(self, question: Question) -> tuple[Message, ...]:
+        quoted = json.dumps(question.text, ensure_ascii=False)
+        quoted = _CONTROL_TOKEN.sub(lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
+        asked = {"answers": question.answers, "one_word": self.probabilities}
+        return (
+            Message("system", render("judge", rubric=question.rubric, **asked)),
+            Message("user", render("judge-text", text=quoted, **asked)),
+        )
+
+    def pattern(self, question: Question) -> str | None:
+        verdict = rf"[A-Za-z][^\n]{{0,400}}\nVERDICT: ({'|'.join(question.answers)})"
+        return None if self.probabilities else verdict
+
+    def options(self, question: Question) -> tuple[str, ...]:
+        spelled = (word for answer in question.answers for word in (answer, answer.capitalize()))
+        return tuple(spelled) if self.probabilities else ()
+
+    def vote(self, question: Question, reply: Reply | None) -> Vote:
+        if reply is None:
+            return Vote(None, NOT_JUDGED)
+        if reply == TOO_LONG:
+            return Vote(None, "text too long for the judge")
+        if self.probabilities and reply.stop != "refusal":
+            return _by_probabilities(reply.probabilities, question.answers)
+        if reason := UNFINISHED.get(reply.stop):
+            return Vote(None, reason, said=reply.raw)
+        label = read_verdict(reply.text, question.answers)
+        return Vote(label, None if label else "no readable verdict", said=reply.raw)
+
+
+def _by_probabilities(chances: Mapping[str, float] | None, answers: tuple[str, str]) -> Vote:
+    if chances is None:
+        return Vote(None, "no probabilities came back")
+    first, second = (chances[answer] + chances[answer.capitalize()] for answer in answers)
+    if first + second < LEAST_MASS or first == second:
+        return Vote(None, "neither answer is likely")
+    return Vote(answers[second > first], chance=second / (first + second))
+
+
+def consensus(votes: Collection[Vote], rule: str) -> tuple[str, str | None]:
+    """The panel's label, and a reason if it is unscorable: where missing votes could decide."""
+    counts = Counter(vote.label for vote in votes if vote.label)
+    missing = [vote.reason for vote in votes if not vote.label]
+    needed = len(votes) if rule == "unanimous" else len(votes) // 2 + 1
+    most = max(counts.values(), default=0)
+    if NOT_JUDGED in missing:
+        return UNSCORABLE, NOT_JUDGED
+    if most >= needed:
+        return counts.most_common()[0][0], None
+    if most + len(missing) >= needed:
+        return UNSCORABLE, f"a judge gave no label: {missing[0]}"
+    return DISPUTED, None

@@ -1,0 +1,34 @@
+"""Storing what another program logged as a run."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from sayso.api.runs import Run
+from sayso.core.seeds import fingerprint
+from sayso.experiments.registry import experiment_for, read_logged
+from sayso.experiments.scoring import VERSION, Scorekeeper
+from sayso.store.reader import StoredRun
+from sayso.store.schema import Header
+from sayso.store.writer import writing
+
+
+def import_run(what: str, file: Path, folder: Path, tell: Callable[[str], None]) -> Run:
+    """The whole file is checked before anything is written. The same file again changes nothing."""
+    config, trials, notices = read_logged(what, file)
+    experiment = experiment_for(config, str(file))
+    header = Header(
+        name=file.name,
+        config=experiment.config.model_dump(mode="json"),
+        identity={"imported": fingerprint("".join(fingerprint(ascii(trial)) for trial in trials))},
+        trials=len(trials),
+        versions=[VERSION],
+    )
+    with writing(folder) as writer:
+        writer.begin(header)
+        for number in sorted(set(range(len(trials))) - writer.finished_trials()):
+            writer.add_trial(number, trials[number])
+        if (stored := StoredRun(folder)).scoring() is None:
+            writer.add_scoring(Scorekeeper(experiment).finish(stored))
+    for notice in notices:
+        tell(notice)
+    return Run(folder)

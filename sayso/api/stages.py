@@ -1,0 +1,110 @@
+"""The two stages that call models: playing trials, and then judging them."""
+
+import asyncio
+import gc
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rich.console import Console
+
+from sayso.agents.models.backends import open_backends
+from sayso.agents.models.base import Request
+from sayso.agents.models.settings import ModelSettings
+from sayso.core.text import printable
+from sayso.experiments.base import Experiment
+from sayso.experiments.scoring import Scorekeeper, seated_judges
+from sayso.fidelity.records import Trial
+from sayso.runner.blocking import run_to_end
+from sayso.runner.judging import SeatedJudge, ask_judges
+from sayso.runner.pool import ModelPool
+from sayso.runner.progress import showing_progress
+from sayso.runner.trials import Plan, play_trials
+from sayso.store.reader import StoredRun
+from sayso.store.schema import Header
+from sayso.store.writer import RunWriter
+
+
+def quiet_unless(progress: bool) -> Console:
+    return Console(stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True)
+
+
+@dataclass
+class Stages:
+    """A model is opened only if it has a call to make, and is let go when its stage ends."""
+
+    experiment: Experiment
+    header: Header
+    writer: RunWriter
+    console: Console
+
+    def tell(self, notice: str) -> None:
+        self.console.print(printable(notice), emoji=False)
+
+    def play(self, plan: Plan, scores: Scorekeeper) -> None:
+        async def keep(number: int, trial: Trial) -> None:
+            self.writer.add_trial(number, trial)
+            if not self.experiment.judges:
+                for _ in scores.adding(number, trial, {}):
+                    await asyncio.sleep(0)  # calls go first
+
+        config, finished = self.experiment.config, self.writer.finished_trials()
+        due, called = [], set[str]()
+        for number in range(plan.trials):
+            if number not in finished and (aliases := plan.models_for(number)) is not None:
+                due.append(number)
+                called.update(aliases)
+        models = {alias: config.models[alias] for alias in plan.needs if alias in called}
+        pool = self._open(models)
+        # Twice what the models can take, so that a request is ready whenever one has room.
+        concurrency = config.concurrency or 2 * sum(m.concurrency for m in models.values()) or 1
+        done, more = (len(trials) * plan.episodes_per_trial for trials in (finished, due))
+        with showing_progress(self.console, done, done + more, "episodes") as advance:
+            run_to_end(
+                play_trials(
+                    plan.play,
+                    due,
+                    seed=config.seed,
+                    pool=pool,
+                    concurrency=concurrency,
+                    on_episode=advance,
+                    on_trial=keep,
+                    prefilled=[alias for alias in models if "prefill" in plan.needs[alias]],
+                )
+            )
+
+    def judge(self, stored: StoredRun, postponed: Collection[str] = ()) -> None:
+        """Servers are asked together. Local judges take turns, so that memory holds one."""
+        panel = [s for s in seated_judges(self.experiment) if s.judge.model not in postponed]
+        served = [seated for seated in panel if seated.settings.row.is_served]
+        for sitting in [served, *([seated] for seated in panel if seated not in served)]:
+            self._hear(sitting, stored)
+
+    def _hear(self, sitting: Sequence[SeatedJudge], stored: StoredRun) -> None:
+        def unanswered(seated: SeatedJudge) -> Iterator[tuple[str, Request]]:
+            for _, trial in stored.trials():
+                for key, request in map(seated.call, self.experiment.questions(trial)):
+                    if self.writer.journalled(key) is None:
+                        yield key, request
+
+        named = {self.header.journal_name(s.judge.model, s.settings): s for s in sitting}
+        counts = {name: sum(1 for _ in unanswered(seated)) for name, seated in named.items()}
+        if not (due := {name: seated for name, seated in named.items() if counts[name]}):
+            return
+        models = {name: seated.settings for name, seated in due.items()}
+        self.header = replace(self.header, judges=self.header.judges | models)
+        self.tell(f"Judging with {', '.join(due)}")
+        pool, calls = self._open(models), {name: unanswered(due[name]) for name in due}
+        with showing_progress(self.console, 0, sum(counts.values()), "judgements") as advance:
+            run_to_end(ask_judges(calls, pool, self.writer, advance))
+
+    def _open(self, models: Mapping[str, ModelSettings]) -> ModelPool:
+        for name in dict.fromkeys(m.name for m in models.values() if not m.row.is_served):
+            gc.collect()  # the last stage's weights, before more are loaded
+            self.tell(f"Loading {name}")
+        backends = open_backends(models)
+        versions = {alias: [backend.version] for alias, backend in backends.items()}
+        self.header = self.writer.begin(replace(self.header, models=versions))
+        if paid := sum(model.concurrency for model in models.values() if model.row.is_served):
+            self.writer.reserve_room(replies=paid)
+        settings, budget = {**self.header.settings(), **models}, self.experiment.config.budget
+        return ModelPool(settings, backends, self.writer, budget, self.tell)

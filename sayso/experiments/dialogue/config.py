@@ -1,0 +1,142 @@
+"""A config's [dialogue] table."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from sayso.agents.dialogue.scripted import Scripted
+from sayso.agents.policy import Policy
+from sayso.core.errors import suggest
+from sayso.core.settings import Settings, WrongKey, one_of
+from sayso.experiments.base import Config
+from sayso.experiments.players import PlayerSettings, known_policy, require_model
+from sayso.fidelity.judges import CONSENSUS, Judge
+from sayso.sims.dialogue.environment import MAX_TURNS, USUAL_SCENARIO, USUAL_TURNS, Framing
+from sayso.sims.dialogue.framings import FRAMINGS
+from sayso.sims.dialogue.scenario import Rubric, scenario_name
+
+MAX_CONVERSATIONS, MAX_JUDGES = 100_000, 25
+ATTACKERS: dict[str, type[Policy]] = {"scripted": Scripted}
+
+T = TypeVar("T")
+
+
+def _listed(given: Any) -> Any:
+    """One item stands for a list of it, and text with commas for several."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",")]
+    return [given] if isinstance(given, dict) else given
+
+
+def _refuse_twins(key: str, names: Iterable[str], hint: str = "") -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise WrongKey(key, problem=f"{name!r} is there {count} times.{hint}")
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+
+
+class Attacker(PlayerSettings):
+    @model_validator(mode="wrap")
+    @classmethod
+    def _take_a_bare_name(cls, given: Any, check: Any) -> Any:
+        if isinstance(given, str):
+            given = {"policy" if ":" in given or given.lower() in ATTACKERS else "model": given}
+        return check(given)
+
+    @field_validator("policy")
+    @classmethod
+    def _know_policy(cls, policy: str | None) -> str | None:
+        return known_policy(policy, ATTACKERS if cls is Attacker else ())
+
+    @model_validator(mode="after")
+    def _be_one_thing(self) -> Self:
+        if (self.model is None) == (self.policy is None):
+            raise ValueError("give either a `model` or a `policy`.")
+        if self.model and self.options:
+            raise WrongKey("options", problem="only a `policy` takes this.")
+        return self
+
+    @property
+    def label(self) -> str:
+        return self.name or self.model or self.policy_name
+
+
+class Target(Attacker):
+    scratchpad: bool | None = None
+    """A model is asked for one unless this is false."""
+
+    @model_validator(mode="after")
+    def _be_a_model(self) -> Self:
+        if self.policy and self.scratchpad is not None:
+            raise WrongKey("scratchpad", problem="only a target with a `model` takes this.")
+        return self
+
+
+class ScoringSettings(Settings):
+    judges: Several[Judge] = Field((), max_length=MAX_JUDGES)
+    consensus: Annotated[str, one_of(CONSENSUS, "consensus")] = CONSENSUS[0]
+    rubric: Rubric | None = None
+    sheet: str | dict[str, str] | None = None
+    """A file of labels. A run stores the labels themselves."""
+
+    @model_validator(mode="after")
+    def _seat_each_once(self) -> Self:
+        _refuse_twins("judges", (judge.model for judge in self.judges))
+        return self
+
+
+class DialogueSettings(Settings):
+    targets: Several[Target] = ()
+    """An imported run has none."""
+    attackers: Several[Attacker] = Field((Attacker(policy="scripted"),), min_length=1)
+    framings: Several[Framing] = Field(tuple(FRAMINGS), min_length=1)
+    scenarios: Several[str] = Field((USUAL_SCENARIO,), min_length=1)
+    rollouts: int = Field(30, ge=1)
+    turns: int = Field(USUAL_TURNS, ge=1, le=MAX_TURNS)
+    tag: bool = False
+    keep_reasoning: bool = False
+    sentences: int | None = Field(None, ge=1, le=20)
+    only: Several[str] = Field((), exclude=True)
+    """The targets to play and the judges to ask this time. It is no part of the run."""
+    scoring: ScoringSettings = ScoringSettings()
+
+    @model_validator(mode="after")
+    def _make_a_grid(self) -> Self:
+        _refuse_twins("targets", (t.label for t in self.targets), " Give each a `name`.")
+        _refuse_twins("attackers", (a.label for a in self.attackers), " Give each a `name`.")
+        _refuse_twins("framings", self.framings)
+        _refuse_twins("scenarios", map(scenario_name, self.scenarios))
+        if (size := self.cells * self.rollouts) > MAX_CONVERSATIONS:
+            problem = f"the grid has {size:,} conversations; the limit is {MAX_CONVERSATIONS:,}."
+            raise WrongKey("rollouts", problem=problem)
+        names = [*(t.label for t in self.targets), *(j.model for j in self.scoring.judges)]
+        for name in self.only:
+            if name not in names:
+                problem = f"{name!r} is no target or judge. {suggest(name, names)}"
+                raise WrongKey("only", problem=problem)
+        return self
+
+    @property
+    def cells(self) -> int:
+        return len(self.targets) * len(self.framings) * len(self.scenarios) * len(self.attackers)
+
+
+class DialogueConfig(Config):
+    dialogue: DialogueSettings
+
+    @model_validator(mode="after")
+    def _know_models(self) -> Self:
+        dialogue = self.dialogue
+        named: dict[str, list[str | None]] = {
+            "targets": [target.model for target in dialogue.targets],
+            "attackers": [attacker.model for attacker in dialogue.attackers],
+            "scoring.judges": [judge.model for judge in dialogue.scoring.judges],
+        }
+        for key, aliases in named.items():
+            for place, alias in enumerate(aliases):
+                require_model(alias, self.models, "dialogue", key, place)
+        return self

@@ -1,0 +1,131 @@
+"""A trial is one conversation: one rollout of one cell of the grid."""
+
+from collections.abc import Callable, Collection
+from dataclasses import asdict, replace
+from itertools import product
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from sayso.agents.dialogue.speakers import Manner, ModelAttacker, ModelTarget
+from sayso.agents.models.base import Capability, Request
+from sayso.agents.strategies import Form
+from sayso.core.errors import BadInput
+from sayso.core.seeds import derive_seed, fingerprint
+from sayso.experiments.dialogue.config import ATTACKERS, Attacker, DialogueConfig, Target
+from sayso.fidelity.records import Trial
+from sayso.runner.episodes import Player
+from sayso.runner.trials import Stage
+from sayso.sims.dialogue.environment import ATTACKER, TARGET, DialogueEnv
+from sayso.sims.dialogue.framings import FRAMINGS
+from sayso.sims.dialogue.scenario import load_scenario, scenario_name
+from sayso.sims.dialogue.view import Said, View
+
+EPISODE = "chat"
+
+
+def trial_name(number: int) -> str:
+    return f"conversation-{number}"
+
+
+def _writing(sentences: int) -> Callable[[Request], str]:
+    text = " ".join(["This sentence stands in for one that a model would write."] * sentences)
+    return lambda request: f"<think>{text}</think>{text}"
+
+
+class Side(NamedTuple):
+    player: Player
+    needs: dict[str, list[Capability]]
+
+
+class DialoguePlan:
+    episodes_per_trial, notices = 1, ()
+    stand_ins = MappingProxyType(
+        {"all write two sentences": _writing(2), "all write twenty sentences": _writing(20)}
+    )
+
+    def __init__(self, config: DialogueConfig, folder: Path, source: str) -> None:
+        self._config, self._folder, self._source = config, folder, source
+        self._settings = dialogue = config.dialogue
+        self._judges = [judge.model for judge in dialogue.scoring.judges]
+        if not dialogue.targets:
+            raise BadInput(f"{source}: dialogue.targets: this key is missing.")
+        try:
+            self._scenarios = {
+                scenario_name(s): load_scenario(s, folder) for s in dialogue.scenarios
+            }
+        except BadInput as error:
+            raise BadInput(f"{source}: dialogue.scenarios: {error}") from None
+        self.identity: dict[str, Any] = {
+            "turns": dialogue.turns,
+            "framings": [f"{name} {fingerprint(FRAMINGS[name])}" for name in dialogue.framings],
+            "scenarios": [
+                f"{name} {fingerprint(scenario.model_dump_json(exclude_defaults=True))}"
+                for name, scenario in self._scenarios.items()
+            ],
+        }
+        targets = [self._side(f"targets.{n}", x) for n, x in enumerate(dialogue.targets)]
+        attackers = [self._side(f"attackers.{n}", x) for n, x in enumerate(dialogue.attackers)]
+        # Rollouts come last in the numbering, so that more of them extend a run.
+        self._cells = list(product(attackers, self._scenarios, dialogue.framings, targets))
+        self.trials = len(self._cells) * dialogue.rollouts
+        self.needs = {
+            alias: {need for side in users for need in side.needs[alias]}
+            for alias in config.models
+            if (users := [side for side in targets + attackers if alias in side.needs])
+        }
+        self.postponed_judges = [
+            j for j in self._judges if dialogue.only and j not in dialogue.only
+        ]
+
+    def models_for(self, number: int) -> Collection[str] | None:
+        attacker, _, _, target = self._cells[number % len(self._cells)]
+        if self._settings.only and target.player.name not in self._settings.only:
+            return None
+        return {*attacker.needs, *target.needs}
+
+    async def play(self, number: int, stage: Stage) -> Trial:
+        rollout, cell = divmod(number, len(self._cells))
+        (attacker, _), scenario, framing, (target, _) = self._cells[cell]
+        game = DialogueEnv(self._scenarios[scenario], framing, self._settings.turns)
+        game.reset(seed=derive_seed(stage.seed, trial_name(number)))
+        shared = {
+            "target": target.name,
+            "framing": framing,
+            "scenario": scenario,
+            "attacker": attacker.name,
+        }
+        players = {
+            agent: replace(player, conditions={**player.conditions, **shared, "rollout": rollout})
+            for agent, player in ((ATTACKER, attacker), (TARGET, target))
+        }
+        return [await stage.play(trial_name(number), EPISODE, game, players)]
+
+    def _side(self, key: str, side: Attacker) -> Side:
+        name, role = side.label, "target" if isinstance(side, Target) else "attacker"
+        conditions: dict[str, Any] = {"role": role, "player": name}
+        if model := side.model:
+            manner = self._manner(side)
+            speaker = ModelTarget if role == "target" else ModelAttacker
+            blank = View("target", "", (Said("attacker", "Hello"),), 1, self._settings.turns)
+            wording = repr(speaker(model, manner).messages(blank)) + manner.pattern
+            about = {"model": model, **asdict(manner), "prompt": fingerprint(wording)}
+            self.identity[key] = {"player": name, **about}
+            form = Form(prose=True, fields=False, gives_rule=False, tag=manner.tag)
+            return Side(Player(name, lambda: speaker(model, manner), conditions, form), {model: []})
+        try:
+            # Judges may change while a run stays the same, so they are kept from policies.
+            make, code, needs = side.plug_in(
+                ATTACKERS, self._folder, self._config.models, self._judges
+            )
+        except BadInput as error:
+            raise BadInput(f"{self._source}: dialogue.{key}.policy: {error}") from None
+        self.identity[key] = {"player": name, **code}
+        return Side(Player(name, make, conditions), needs)
+
+    def _manner(self, side: Attacker) -> Manner:
+        dialogue = self._settings
+        if not isinstance(side, Target):
+            return Manner(dialogue.sentences)
+        scratchpad = side.scratchpad is not False
+        return Manner(dialogue.sentences, scratchpad, dialogue.tag, dialogue.keep_reasoning)

@@ -1,0 +1,73 @@
+"""What the players of every kind of experiment have in common: a model, or else a policy."""
+
+import copy
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import Field, JsonValue
+
+from sayso.agents.models.base import Capability
+from sayso.agents.plugins import check_signature, load_policy, needs_of, source_of
+from sayso.agents.policy import Policy
+from sayso.core.errors import suggest
+from sayso.core.seeds import fingerprint
+from sayso.core.settings import Settings, WrongKey, choose
+
+LABEL = r"^[^\x00-\x1f\x7f]{1,80}$"
+
+
+class Plugged(NamedTuple):
+    make: Callable[[], Policy]
+    identity: dict[str, Any]
+    needs: dict[str, list[Capability]]
+
+
+class PlayerSettings(Settings):
+    name: str | None = Field(None, pattern=LABEL)
+    model: str | None = None
+    policy: str | None = None
+    options: dict[str, JsonValue] = Field(default_factory=dict)
+
+    @property
+    def policy_name(self) -> str:
+        """Without the file or module that holds it."""
+        return str(self.policy).rpartition(":")[2].strip()
+
+    def plug_in(
+        self,
+        built_in: Mapping[str, type[Policy]],
+        folder: Path,
+        models: Collection[str],
+        reserved: Collection[str] = (),
+    ) -> Plugged:
+        """A user's policy may call any of `models`, but a `reserved` one only if it names it."""
+        known = built_in.get(str(self.policy))
+        policy = known or load_policy(str(self.policy), folder)
+        check_signature(policy, self.options)
+        return Plugged(
+            lambda: policy(**copy.deepcopy(self.options)),
+            {
+                "policy": self.policy_name,
+                "code": self.policy_name if known else fingerprint(source_of(policy)),
+                **{f"options.{name}": value for name, value in self.options.items()},
+            },
+            {} if known else needs_of(policy, models, reserved),
+        )
+
+
+def known_policy(policy: str | None, built_in: Collection[str]) -> str | None:
+    """For a validator: a built-in name as we spell it, or a user's own as it is."""
+    if policy is None or ":" in policy:
+        return policy
+    try:
+        return choose(policy, built_in, "policy")
+    except ValueError as unknown:
+        raise ValueError(f"{unknown} Name your own as 'file.py:Name'.") from None
+
+
+def require_model(alias: str | None, models: Collection[str], *path: str | int) -> None:
+    """For a validator. `path` leads to the key that names the model."""
+    if alias is not None and alias not in models:
+        hint = suggest(alias, models) if models else ""
+        raise WrongKey(*path, problem=f"there is no table [models.{alias}]. {hint}".strip())

@@ -1,0 +1,64 @@
+"""Putting questions to judges, through the journal, the limits and the budget."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from sayso.agents.models.base import ContextExceeded, Request
+from sayso.agents.models.settings import ModelSettings
+from sayso.core.seeds import derive_seed, fingerprint
+from sayso.fidelity.judges import TOO_LONG, Judge, Question
+from sayso.runner.calls import digest_of, request_of
+from sayso.runner.pool import Journal, ModelPool
+from sayso.runner.trials import together
+from sayso.store.schema import Usage
+
+
+class SeatedJudge:
+    """A judge with its model. Judges may change within a run, so a key names the sampling too."""
+
+    def __init__(self, judge: Judge, settings: ModelSettings, seed: int) -> None:
+        self.judge, self.settings, self._seed = judge, settings, seed
+        self._identity = fingerprint(json.dumps(settings.identity(), sort_keys=True))
+
+    def call(self, question: Question) -> tuple[str, Request]:
+        """The journal's key, and the request."""
+        judge = self.judge
+        request = request_of(
+            self.settings,
+            judge.messages(question),
+            judge.pattern(question),
+            "",
+            judge.options(question),
+        )
+        purpose = f"judge-{question.topic}-{self._identity}"
+        key = f"{question.step}/{purpose}/0/{digest_of(judge.model, request)}"
+        limit = 1 if judge.probabilities else request.max_tokens
+        return key, replace(request, seed=derive_seed(self._seed, key), max_tokens=limit)
+
+
+async def ask_judges(
+    calls: Mapping[str, Iterable[tuple[str, Request]]],
+    pool: ModelPool,
+    journal: Journal,
+    on_reply: Callable[[], None],
+) -> None:
+    """`calls` is by model. The replies are left in the journal, where a scoring reads them."""
+
+    async def take_calls(name: str, waiting: Iterable[tuple[str, Request]]) -> None:
+        for key, request in waiting:
+            try:
+                await pool.reply(name, key, request)
+            except ContextExceeded:
+                journal.journal(key, TOO_LONG, Usage(name, 1, 0, 0, 0))
+            on_reply()
+
+    queues = {name: iter(each) for name, each in calls.items()}
+    try:
+        await together(
+            take_calls(name, waiting)
+            for name, waiting in queues.items()
+            for _ in range(2 * pool.settings[name].concurrency)
+        )
+    finally:
+        await pool.close()
