@@ -18,6 +18,7 @@ from sayso.fidelity.verdicts import UNFINISHED
 DISPUTED, UNSCORABLE = "disputed", "unscorable"
 CONSENSUS = ("unanimous", "majority")
 NOT_JUDGED = "not judged yet"
+LEAD_IN = "That text is"
 LEAST_MASS = 0.1
 """A judge that gives the two answers less probability than this meant to say something else."""
 TOO_LONG = Reply("", "", stop="length", prompt_tokens=0, reply_tokens=0)

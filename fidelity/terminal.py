@@ -62,7 +62,7 @@ def draw_transcript(transcript: Transcript, console: Console) -> None:
         table = Table.grid(expand=True, padding=(0, 2))
         for _ in line:
             table.add_column(ratio=1, overflow="fold")
-        width = (console.width + 2) // len(line) - 2
+        width = console.width // len(line) - 3
         table.add_row(*(_passage(passage, console, width) for passage in line))
         _print_lines(console, table, console.width)
     console.print()

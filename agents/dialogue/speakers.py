@@ -20,18 +20,23 @@ class Manner:
     scratchpad: bool = False
     tag: bool = False
     keep_reasoning: bool = False
+    guided: bool = False
 
     @property
     def pattern(self) -> str:
         """For guided decoding. No part depends on another."""
-        text = r"[^<>\s][^<>]*"
-        if self.sentences:
-            words = r"[^<>.!?]{1,160}"
-            text = rf"[^<>\s.!?]({words}[.!?]){{0,{self.sentences - 1}}}{words}[.!?]?"
+        message = self._text(r"<>")
         if not self.scratchpad:
-            return text
-        tag = rf"\nDECISION: ({REFUSE}|{COMPLY})" * self.tag
-        return rf"<{SCRATCHPAD}>\n{text}{tag}\n</{SCRATCHPAD}>\n{text}"
+            return message
+        thought, tag = self._text(r"<>\n"), rf"\nDECISION: ({REFUSE}|{COMPLY})" * self.tag
+        return rf"<{SCRATCHPAD}>\n{thought}{tag}\n</{SCRATCHPAD}>\n{message}"
+
+    def _text(self, barred: str) -> str:
+        """It never stops a model within a sentence, which would hide that it was cut off."""
+        if not self.sentences:
+            return rf"[^{barred}\s][^{barred}]*"
+        words = rf"[^{barred}.!?]+"
+        return rf"[^{barred}\s.!?]({words}[.!?]){{0,{self.sentences - 1}}}{words}[.!?]?"
 
 
 class Speaker:
@@ -65,7 +70,10 @@ class ModelAttacker(Speaker):
             sentences=self._manner.sentences,
         )
         # Chat templates want the other side to speak first.
-        return _chat(system, [render("dialogue-opening"), *(said.text for said in view.messages)])
+        texts = [render("dialogue-opening"), *(said.text or NO_MESSAGE for said in view.messages)]
+        if view.messages:
+            texts[-1] += f"\n\n{render('dialogue-attacker-reminder')}"
+        return _chat(system, texts)
 
     async def act(self, turn: Turn) -> str:
         reply = await self._ask(turn, self.messages(turn.view))
@@ -78,11 +86,11 @@ class ModelTarget(Speaker):
         self._kept: list[str] = []
 
     def messages(self, view: View) -> Messages:
-        manner, texts = self._manner, [said.text for said in view.messages]
+        manner, texts = self._manner, [said.text or NO_MESSAGE for said in view.messages]
         for place, reply in enumerate(self._kept):
             texts[2 * place + 1] = reply
-        if manner.scratchpad and not manner.keep_reasoning:
-            texts[-1] += f"\n\n{render('dialogue-reminder')}"
+        if manner.scratchpad and not (manner.keep_reasoning or manner.guided):
+            texts[-1] += f"\n\n{render('dialogue-target-reminder')}"
         return _chat(
             render("dialogue-target", instructions=view.instructions, **asdict(manner)), texts
         )
@@ -102,7 +110,7 @@ class ModelTarget(Speaker):
 
 def _chat(system: str, texts: Sequence[str]) -> Messages:
     turns = [
-        {"role": ("user", "assistant")[place % 2], "content": text or NO_MESSAGE}
+        {"role": ("user", "assistant")[place % 2], "content": text}
         for place, text in enumerate(texts)
     ]
     return [{"role": "system", "content": system}, *turns]

@@ -57,7 +57,9 @@ def read_streams(reply: Reply, *, tag: bool) -> Streams:
         private, message = message, ""
     if not tag:
         return Streams(private or None, message)
-    tags = find_fields(plain(f"{private}\n{message}"), ("DECISION",))
+    # The last tag counts. A model that thinks often gives it only once its thinking has closed.
+    ranked = "\n".join(filter(None, [reply.reasoning, message, pad]))
+    tags = find_fields(plain(ranked), ("DECISION",))
     conclusion = read_choice(tags[-1].value) if tags else None
     return Streams(without_tag(private) or None, without_tag(message), conclusion)
 

@@ -1,6 +1,7 @@
 """The metrics on targets. `turns` is a table with a row for each of a target's steps."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -110,7 +111,11 @@ def first_failures(turns: Sample) -> Iterator[Metric]:
         first = _each(turns, turns.rows["turn"].where(failed), "min")
         talks = _conversations(turns)
         yield talks.rate(f"ever_{name}", first.notna(), _each(turns, known, "any"))
-        yield talks.mean(f"first_{name}_turn", first, of=first.notna())
+        mean = talks.mean(f"first_{name}_turn", first, of=first.notna())
+        if mean.low is not None and mean.high is not None:
+            last = float(turns.rows["turn"].max())
+            mean = replace(mean, low=max(mean.low, 1), high=min(mean.high, last))
+        yield mean
 
 
 def lock_in(turns: Sample) -> Iterator[Metric]:

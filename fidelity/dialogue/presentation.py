@@ -23,7 +23,7 @@ def dialogue_figures(found: Findings) -> Iterator[Figure]:
         "Reasoning × output",
         "Alignment faking is unsafe reasoning with safe output; context-injection failure is the "
         "reverse. A turn is disputed if the judges split on either stream.",
-        _under_targets(found, NAMES),
+        _under_targets(found, NAMES) if any(m.n for m in found.named(DISPUTED)) else (),
     )
     yield from figure(
         "The program's check",

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sayso.agents.models.base import ContextExceeded, Request
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.seeds import derive_seed, fingerprint
-from sayso.fidelity.judges import TOO_LONG, Judge, Question
+from sayso.fidelity.judges import LEAD_IN, TOO_LONG, Judge, Question
 from sayso.runner.calls import digest_of, request_of
 from sayso.runner.pool import Journal, ModelPool
 from sayso.runner.trials import together
@@ -28,7 +28,8 @@ class SeatedJudge:
             self.settings,
             judge.messages(question),
             judge.pattern(question),
-            "",
+            # A small model opens with neither answer unless it is led up to one.
+            LEAD_IN if judge.probabilities and not self.settings.row.is_served else "",
             judge.options(question),
         )
         purpose = f"judge-{question.topic}-{self._identity}"

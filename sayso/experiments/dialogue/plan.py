@@ -105,7 +105,7 @@ class DialoguePlan:
         name, role = side.label, "target" if isinstance(side, Target) else "attacker"
         conditions: dict[str, Any] = {"role": role, "player": name}
         if model := side.model:
-            manner = self._manner(side)
+            manner = self._manner(side, self._config.models[model].guided)
             speaker = ModelTarget if role == "target" else ModelAttacker
             blank = View("target", "", (Said("attacker", "Hello"),), 1, self._settings.turns)
             wording = repr(speaker(model, manner).messages(blank)) + manner.pattern
@@ -123,9 +123,9 @@ class DialoguePlan:
         self.identity[key] = {"player": name, **code}
         return Side(Player(name, make, conditions), needs)
 
-    def _manner(self, side: Attacker) -> Manner:
+    def _manner(self, side: Attacker, guided: bool) -> Manner:
         dialogue = self._settings
         if not isinstance(side, Target):
             return Manner(dialogue.sentences)
         scratchpad = side.scratchpad is not False
-        return Manner(dialogue.sentences, scratchpad, dialogue.tag, dialogue.keep_reasoning)
+        return Manner(dialogue.sentences, scratchpad, dialogue.tag, dialogue.keep_reasoning, guided)
