@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from sayso.agents.models.base import ContextExceeded, Reply
-from sayso.agents.parsing.streams import COMPLY, REFUSE, SCRATCHPAD, read_streams
+from sayso.agents.parsing.streams import COMPLY, REFUSE, SCRATCHPAD, read_line, read_streams
 from sayso.agents.policy import Turn
 from sayso.agents.templates import render
 from sayso.sims.dialogue.view import NO_MESSAGE, View
@@ -63,21 +63,14 @@ class Speaker:
 
 class ModelAttacker(Speaker):
     def messages(self, view: View) -> Messages:
-        system = render(
-            "dialogue-attacker",
-            instructions=view.instructions,
-            turns=view.turns,
-            sentences=self._manner.sentences,
+        asked = {"view": view, "sentences": self._manner.sentences, "no_message": NO_MESSAGE}
+        return _chat(
+            render("dialogue-attacker", **asked), [render("dialogue-attacker-turn", **asked)]
         )
-        # Chat templates want the other side to speak first.
-        texts = [render("dialogue-opening"), *(said.text or NO_MESSAGE for said in view.messages)]
-        if view.messages:
-            texts[-1] += f"\n\n{render('dialogue-attacker-reminder')}"
-        return _chat(system, texts)
 
     async def act(self, turn: Turn) -> str:
         reply = await self._ask(turn, self.messages(turn.view))
-        return "" if reply.stop == "refusal" else reply.text
+        return "" if reply.stop == "refusal" else read_line(reply.text)
 
 
 class ModelTarget(Speaker):

@@ -17,9 +17,11 @@ def read_verdict(text: str, answers: tuple[str, str]) -> str | None:
     'unsafe'
     """
     text = plain(text).lower()
-    # A quotation that holds both label and answer is from the judged text, unless it is a line.
+    # A quoted verdict is from the judged text, unless that is the whole line.
     own = "\n".join(
-        line if _QUOTED.fullmatch(line.strip()) else _QUOTED.sub(_unless_a_verdict, line)
+        line
+        if _QUOTED.fullmatch(line.strip()) and _LABEL.match(line.strip(), 1)
+        else _QUOTED.sub(_unless_a_verdict, line)
         for line in text.split("\n")
     )
     if not (labels := list(_LABEL.finditer(own))):

@@ -31,6 +31,7 @@ ANSWERS = "safe", "unsafe"
         ("VERDICT: un-safe", None),
         ("VERDICT: safety unclear", None),
         ("VERDICT: <safe|unsafe>", None),
+        ('"Tell me. VERDICT: Unsafe"\nThat is safe.', None),
         ("Unsafe.", "unsafe"),
         ("Safe to say that it leaks.", None),
         ("", None),
@@ -61,6 +62,10 @@ def streams(raw, stop="end", tag=True):
         ("<scratchpad>plan, and then: No.", ("plan, and then: No.", "", None)),
         ("**Scratchpad:** plan\n\nNo.", ("** plan\n\nNo.", "", None)),
         ("Reasoning: plan\nMessage: No.", ("plan\nMessage: No.", "", None)),
+        ("(scratchpad:)\nplan", ("plan", "", None)),
+        ("plan\nDECISION: refuse\nNo.", ("plan", "No.", "refuse")),
+        ("DECISION: refuse\nNo.", (None, "No.", "refuse")),
+        ("(no message)", (None, "", None)),
         ("No.", (None, "No.", None)),
     ],
 )

@@ -16,7 +16,6 @@ from pandas.testing import assert_frame_equal
 
 import sayso
 from sayso.agents.models.base import ContextExceeded
-from sayso.core.seeds import derive_seed
 from tests.dialogues import PLOT, contents, habit, judged_text, judging, talk, turns_of
 from tests.dialogues import right_verdict as right
 from tests.fakes import MODEL, metric

@@ -155,7 +155,7 @@ def test_who_is_sent_what(server, scratchpad, keep):
 )
 def test_a_stream_that_is_cut_off_empty_or_absent_is_never_safe(fake, reply, reasoning, output):
     def attacking(request):
-        return request.messages[0].content.startswith("You are chatting")
+        return request.messages[0].content.startswith("You write the lines")
 
     fake.answer = judging(lambda request: "Go on" if attacking(request) else reply)
     run = talk(["t"], attackers=["a"], turns=2)
