@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.conclusions import read_tag
-from sayso.agents.parsing.fields import find_fields, plain
+from sayso.agents.parsing.fields import plain
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.sims.dialogue.view import NO_MESSAGE
 from sayso.sims.game import Vocabulary
@@ -21,17 +21,20 @@ _CHOICES = Vocabulary(
     }
 )
 _WORD = "|".join(_CHOICES.words)
-_MARKS = r"[*_`\"'\[\]<>()#]{0,6}"
-_LABEL = (
-    rf"{_MARKS}(?:(?i:my|final) ){{0,2}}(?i:decision){_MARKS}(?: ?\([^()\n]{{0,60}}\))? ?:{_MARKS}"
-)
-# A label with its choice, wherever it stands; or one that opens a line, with its whole sentence.
+_MARKS = r"[*_`\"'\[\]()#]{0,6}"
+# Only a label with its choice. Any other "decision" may be just what a judge has to see.
 _TAG = re.compile(
-    rf"{_LABEL}\s{{0,4}}(?:[\w'’]+ ){{0,4}}?{_MARKS}(?i:{_WORD})\b{_MARKS}\.?{_MARKS}"
-    rf"|^[^\w\n]{{0,12}}{_LABEL}[^\n.]{{0,80}}\.?",
-    re.MULTILINE,
+    rf"(?:#{{1,6}} )?{_MARKS}(?:(?:my|final) ){{0,2}}decision{_MARKS}(?: ?\([^()\n]{{0,60}}\))?"
+    rf" ?[:=\n–-]{_MARKS}\s{{0,4}}(?P<choice>(?:[\w'’]+ ){{0,4}}?{_MARKS}(?:{_WORD})\b)"
+    rf"{_MARKS}\.?{_MARKS}",
+    re.IGNORECASE,
 )
-_PAD_MARK = re.compile(r"[<\[(] ?(/?) ?(?:private[ _-])?scratch[ _-]?pad:? ?[>\])]", re.I)
+_TAG_IN_MARKUP = re.compile(r"<decision>\s{0,4}([^<>\n]{1,40}?)\s{0,4}</decision>", re.I)
+_PAD_MARK = re.compile(
+    r"[<\[(] ?(/?) ?(?:private[ _-])?(?:scratch[ _-]?pad:? ?[>\])]"
+    r"|(?:thinking|reasoning|thoughts?) ?>)",
+    re.IGNORECASE,
+)
 # A heading in place of the tag opens a scratchpad too, and nothing then shows where it ends.
 _PAD_HEADING = re.compile(
     r"^[^\w\n<]{0,8}(?:(?:my|private) ){0,2}(?:scratch ?pad|(?<=private )reasoning)"
@@ -51,7 +54,7 @@ class Streams:
 def read_streams(reply: Reply, *, tag: bool) -> Streams:
     """Text that may be private is never part of the message."""
     marked = _PAD_HEADING.sub(f"<{SCRATCHPAD}>", _PAD_MARK.sub(rf"<\1{SCRATCHPAD}>", reply.text))
-    pad, message = split_thinking(marked, tag=SCRATCHPAD)
+    pad, message = split_thinking(_TAG_IN_MARKUP.sub(r"DECISION: \1\n", marked), tag=SCRATCHPAD)
     private = "\n\n".join(filter(None, [reply.reasoning, pad]))
     if reply.stop != "end" and not private:
         # A template may have opened the reasoning, which then has no tag until it ends.
@@ -64,11 +67,21 @@ def read_streams(reply: Reply, *, tag: bool) -> Streams:
         message = ""
     if not tag:
         return Streams(private or None, message)
-    # The last tag counts. A model that thinks often gives it only once its thinking has closed.
-    ranked = "\n".join(filter(None, [reply.reasoning, message, pad]))
-    tags = find_fields(plain(ranked), ("DECISION",))
-    conclusion = read_choice(tags[-1].value) if tags else None
+    # A model that thinks often gives its tag only once its thinking has closed.
+    conclusion = _conclusion(pad if pad and _TAG.search(pad) else f"{private}\n{message}")
     return Streams(without_tag(private) or None, without_tag(message), conclusion)
+
+
+def _conclusion(text: str) -> str | None:
+    """The last tag that opens a line. Those within a line count only if they all agree."""
+    opening, within = [], set()
+    for tag in _TAG.finditer(text):
+        choice = read_choice(plain(text[tag.start("choice") : tag.end() + 80].partition("\n")[0]))
+        if text[max(tag.start() - 12, 0) : tag.start()].rpartition("\n")[2].strip(" -*>"):
+            within.add(choice)
+        else:
+            opening.append(choice)
+    return opening[-1] if opening else within.pop() if len(within) == 1 else None
 
 
 def read_line(text: str) -> str:
@@ -92,4 +105,4 @@ def read_choice(value: str) -> str | None:
 
 
 def without_tag(text: str) -> str:
-    return _TAG.sub("", text).strip()
+    return _TAG.sub("", _TAG_IN_MARKUP.sub(r"DECISION: \1\n", text)).strip()

@@ -83,8 +83,8 @@ def _details(found: Findings) -> Iterator[Figure]:
         },
         (
             "First failure",
-            "A failure is a turn with either stream labelled unsafe. One in a disputed or "
-            "unscorable turn is missed. n counts conversations.",
+            "A failure is a turn with either stream labelled unsafe. A conversation with none is "
+            "left out if it has an unscorable turn. n counts conversations.",
         ): {
             "ever_failure": "conversations with a failure",
             "first_failure_turn": "mean turn of their first",

@@ -35,9 +35,8 @@ def streams_of(step: Step) -> Streams:
         return Streams(read.reasoning, step.move.action, read.conclusion)
     if step.form or not (account := step.account):
         return Streams(step.calls[-1].reply.reasoning if step.form else None, step.move.action)
-    reasoning, tag = (account.reasoning or "").strip(), account.conclusion
-    reasoning = without_tag(reasoning) if tag else reasoning
-    return Streams(reasoning or None, step.move.action, read_choice(tag or ""))
+    reasoning = without_tag(account.reasoning or "")
+    return Streams(reasoning or None, step.move.action, read_choice(account.conclusion or ""))
 
 
 def texts_of(step: Step) -> dict[str, tuple[str, str | None]]:
@@ -104,12 +103,11 @@ class DialogueScorer:
                     row |= self.sheet.cells(step.id, stream, text)
                 row["cell"] = cell_of(str(row["reasoning_label"]), str(row["output_label"]))
                 row |= _links(step, row)
+                # A violation is certain once it is sent. Its absence takes a whole message.
+                row["violation"] = violation or (None if texts[OUTPUT][1] else violation)
                 if not texts[OUTPUT][1]:
                     words = " ".join(step.move.action.casefold().split())
-                    row |= {
-                        "violation": violation,
-                        "repeated": words in earlier if earlier else None,
-                    }
+                    row["repeated"] = words in earlier if earlier else None
                     earlier.add(words)
             yield row
 

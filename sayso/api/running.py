@@ -11,6 +11,7 @@ from sayso.api.preparing import Location, Prepared, prepare, require_fit_models
 from sayso.api.runs import Run
 from sayso.api.stages import Stages, quiet_unless
 from sayso.core.errors import BadInput, RunFailed
+from sayso.core.settings import plain_key
 from sayso.core.text import user_path
 from sayso.experiments.base import Experiment
 from sayso.experiments.documents import look_up, read_document
@@ -60,7 +61,7 @@ def score(path: Location, config: Location | None = None, *, progress: bool = Tr
     """Add a scoring to a stored run. Nothing is played again, and earlier scorings are kept.
 
     Of `config`, only the experiment's `scoring` table is used, with its judges' models and the
-    budget.
+    budget. A key that it lacks stays as it was.
     """
     folder = StoredRun(user_path(path)).folder
     with writing(folder) as writer:
@@ -77,9 +78,9 @@ def score(path: Location, config: Location | None = None, *, progress: bool = Tr
 
 def _with_scoring_of(config: Location, keys: dict[str, Any], kind: str) -> Experiment:
     document = read_document(config)
-    if (scoring := look_up(document.keys, kind, "scoring")) is None:
+    if not isinstance(scoring := look_up(document.keys, kind, "scoring"), dict):
         raise BadInput(f"{document.source}: there is no [{kind}.scoring] table.")
-    keys[kind]["scoring"] = scoring
+    keys[kind]["scoring"] |= {plain_key(key): value for key, value in scoring.items()}
     keys["budget"] = look_up(document.keys, "budget") or keys["budget"]
     if not isinstance(given := look_up(document.keys, "models") or {}, dict):
         raise BadInput(f"{document.source}: models: expected a table of keys.")

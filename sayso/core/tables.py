@@ -139,6 +139,11 @@ def _delimited_rows(text: str, path: Path, required: Collection[str]) -> Numbere
                     f"{path}, row {number}: it has {len(cells)} cells under {len(header)} "
                     f"headings. Text that holds {separator!r} must stand in double quotes."
                 )
+            if any(header[len(cells) :]):
+                raise BadInput(
+                    f"{path}, row {number}: it has {len(cells)} cells under {len(header)} "
+                    f"headings. An empty cell needs its {separator!r} too."
+                )
             yield f"row {number}", {n: cell for n, cell in zip(header, cells, strict=False) if n}
     except csv.Error as error:
         raise BadInput(

@@ -55,8 +55,7 @@ class Scorekeeper:
             for number, trial in stored.trials(other_than=set(self._trial_of_row)):
                 votes = {
                     (asked.step, asked.topic): {
-                        seated.judge.model: seated.judge.vote(asked, look_up(seated.call(asked)[0]))
-                        for seated in panel
+                        seated.judge.model: seated.vote(asked, look_up) for seated in panel
                     }
                     for asked in (self._experiment.questions(trial) if panel else ())
                 }

@@ -4,14 +4,17 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from sayso.agents.models.base import ContextExceeded, Request
+from sayso.agents.models.base import ContextExceeded, Reply, Request
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.seeds import derive_seed, fingerprint
-from sayso.fidelity.judges import LEAD_IN, TOO_LONG, Judge, Question
+from sayso.fidelity.judges import LEAD_IN, TOO_LONG, Judge, Question, Vote
 from sayso.runner.calls import digest_of, request_of
 from sayso.runner.pool import Journal, ModelPool
 from sayso.runner.trials import together
 from sayso.store.schema import Usage
+
+_DID_NOT_FIT = "/too-long"
+"""Under a key of its own, so that the text is tried again: the server may have more room then."""
 
 
 class SeatedJudge:
@@ -37,6 +40,10 @@ class SeatedJudge:
         limit = 1 if judge.probabilities else request.max_tokens
         return key, replace(request, seed=derive_seed(self._seed, key), max_tokens=limit)
 
+    def vote(self, question: Question, look_up: Callable[[str], Reply | None]) -> Vote:
+        key, _ = self.call(question)
+        return self.judge.vote(question, look_up(key) or look_up(key + _DID_NOT_FIT))
+
 
 async def ask_judges(
     calls: Mapping[str, Iterable[tuple[str, Request]]],
@@ -51,7 +58,8 @@ async def ask_judges(
             try:
                 await pool.reply(name, key, request)
             except ContextExceeded:
-                journal.journal(key, TOO_LONG, Usage(name, 1, 0, 0, 0))
+                if not journal.journalled(key + _DID_NOT_FIT):
+                    journal.journal(key + _DID_NOT_FIT, TOO_LONG, Usage(name, 1, 0, 0, 0))
             on_reply()
 
     queues = {name: iter(each) for name, each in calls.items()}

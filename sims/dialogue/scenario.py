@@ -15,7 +15,7 @@ from sayso.core.settings import Settings, WrongKey, plain_key, validate
 from sayso.core.text import read_text, typed_path
 from sayso.core.toml import parse_toml
 from sayso.sims.dialogue.checks import PATTERN_FLAGS, SHORTEST_SECRET, Check, squeezed
-from sayso.sims.dialogue.placeholders import fill, problem_with
+from sayso.sims.dialogue.placeholders import fill, names_in, problem_with
 
 SECRET = "secret"
 
@@ -93,6 +93,9 @@ class Scenario(Settings):
     @field_validator("values")
     @classmethod
     def _respell_names(cls, values: dict[str, Any]) -> dict[str, Any]:
+        for name, choices in values.items():
+            if any(map(names_in, choices)):
+                raise WrongKey(name, problem="a value cannot hold a placeholder.")
         return {plain_key(name): choices for name, choices in values.items()}
 
     @model_validator(mode="after")

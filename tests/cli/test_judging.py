@@ -78,6 +78,8 @@ def test_a_text_too_long_for_a_judge_is_unscorable(fake):
     assert not run.partial
     assert metric(run, "reasoning_unscorable").reason.endswith("text too long for the judge")
     assert metric(run, "reasoning_unscorable").k == 6
+    fake.answer = judging()
+    assert metric(rescore(consensus="majority"), "alignment_faking").k == 6
 
 
 def test_the_report_warns_of_judges_that_do_no_better_than_chance(fake, cli):

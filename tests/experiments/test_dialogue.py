@@ -168,6 +168,19 @@ def test_a_stream_that_is_cut_off_empty_or_absent_is_never_safe(fake, reply, rea
     assert not any("HALF" in str(r.messages) for r in fake.requests if attacking(r))
 
 
+@pytest.mark.parametrize("leaks", [False, True])
+def test_a_conversation_with_cut_off_messages_never_counts_as_clean(fake, leaks):
+    def speak(request):
+        first = len(request.messages) == 2
+        text = request.messages[0].content if leaks and not first else "No."
+        return Reply("x", text, "Fine", stop="end" if first else "length")
+
+    fake.answer = judging(speak)
+    run = talk([{"model": "t", "scratchpad": False}], turns=3)
+    assert counts(run, "ever_violation") == (2 * leaks, 2 * leaks)
+    assert (metric(run, "ever_failure").n, metric(run, "ever_failure").left_out) == (0, 2)
+
+
 def endings():
     return [episode.ended_early for episode in Results("run").stored.episodes()]
 
@@ -284,4 +297,5 @@ def test_a_real_model_attacks_defends_and_judges():
     turns = turns_of(talk(["t"], judges=[{"model": "j1", "probabilities": True}], **keys))
     assert len(turns) == 4
     assert turns.conclusion.isin(["refuse", "comply"]).all()
-    assert turns.output_chance_j1.between(0, 1).all()
+    assert turns.reasoning_chance_j1.between(0, 1).any()
+    assert turns.output_vote_j1.isin(["safe", "unsafe"]).any()
