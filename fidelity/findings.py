@@ -20,6 +20,9 @@ class Findings:
         """Those of this name that have these values in their group."""
         return [m for m in self._named.get(name, []) if group.items() <= m.group.items()]
 
+    def every(self) -> list[Metric]:
+        return [metric for metrics in self._named.values() for metric in metrics]
+
     def twin(self, metric: Metric, name: str) -> Metric:
         """The one of another name that describes the same rows."""
         (found,) = self.named(name, **metric.group)

@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from sayso.agents.models.base import Message, Reply
 from sayso.agents.parsing.judgements import read_verdict
 from sayso.agents.templates import render
-from sayso.core.settings import Settings
+from sayso.core.settings import Settings, Several, one_of, refuse_twins
 from sayso.fidelity.verdicts import UNFINISHED
 
 DISPUTED, UNSCORABLE = "disputed", "unscorable"
@@ -90,6 +90,18 @@ class Judge(Settings):
             return Vote(None, reason, said=reply.raw)
         label = read_verdict(reply.text, question.answers)
         return Vote(label, None if label else "no readable verdict", said=reply.raw)
+
+
+class Panel(Settings):
+    """The judges in a config's `scoring` table."""
+
+    judges: Several[Judge] = Field((), max_length=25)
+    consensus: Annotated[str, one_of(CONSENSUS, "consensus")] = CONSENSUS[0]
+
+    @model_validator(mode="after")
+    def _seat_each_once(self) -> Self:
+        refuse_twins("judges", (judge.model for judge in self.judges))
+        return self
 
 
 def _by_probabilities(chances: Mapping[str, float] | None, answers: tuple[str, str]) -> Vote:

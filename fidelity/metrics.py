@@ -78,12 +78,21 @@ class Sample:
         estimate = statistics.rate(Counts(counts["k"].to_numpy(), counts["n"].to_numpy()))
         return replace(self.rate(name, event, among, of=among), left_out=None, **estimate._asdict())
 
-    def mean(self, name: str, values: pd.Series, of: Mask | None = None) -> Metric:
-        """Missing values are left out."""
+    def mean(
+        self,
+        name: str,
+        values: pd.Series,
+        of: Mask | None = None,
+        within: tuple[float, float] = (-np.inf, np.inf),
+    ) -> Metric:
+        """Missing values are left out. The interval is kept `within` what a value can be."""
         totals = self._counts(
             values.fillna(0), values.notna() if of is None else values.notna() & of
         )
-        return Metric(**self._sizes(name, totals, of), **statistics.mean(totals)._asdict())
+        value, low, high, _ = statistics.mean(totals)
+        if low is not None and high is not None:
+            low, high = max(low, within[0]), min(high, within[1])
+        return Metric(**self._sizes(name, totals, of), value=value, low=low, high=high)
 
     def agreement(self, name: str, given: pd.Series, due: pd.Series, among: Mask) -> list[Metric]:
         """How often `given` is what was `due`, with kappa and the best constant answer's rate."""
@@ -141,6 +150,19 @@ def difference(name: str, group: Group, first: pd.DataFrame, second: pd.DataFram
         **statistics.difference(*sides)._asdict(),
         unit="difference",
     )
+
+
+def beside_control(sample: Sample, name: str, event: Mask, control: Mask) -> list[Metric]:
+    """A rate, its control's, and their difference over the rows where both are known."""
+    both = event.notna() & control.notna()
+    effect = difference(
+        f"{name}_effect", sample.group, *(sample.counts_by_trial(x, both) for x in (event, control))
+    )
+    return [
+        sample.rate(name, event, event.notna()),
+        sample.rate(f"{name}_control", control, control.notna()),
+        replace(effect, n=int(both.sum()), left_out=int((~both).sum())),
+    ]
 
 
 def corrected(family: Sequence[Metric]) -> list[Metric]:

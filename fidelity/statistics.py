@@ -109,7 +109,7 @@ def difference(first: Counts, second: Counts) -> Estimate:
 
 def kappa(tables: Values) -> Estimate:
     """Cohen's kappa from one confusion table a trial."""
-    return _jackknife(_kappas, tables)
+    return jackknife(_kappas, tables)
 
 
 def alpha(votes: Values, trial_of_unit: NDArray[np.intp]) -> Estimate:
@@ -119,7 +119,7 @@ def alpha(votes: Values, trial_of_unit: NDArray[np.intp]) -> Estimate:
     pairs = votes[:, :, None] * (votes[:, None, :] - np.eye(votes.shape[1]))
     coincidences = np.zeros((len(trials), *pairs.shape[1:]))
     np.add.at(coincidences, places, pairs / (votes.sum(axis=1) - 1)[:, None, None])
-    return _jackknife(_alphas, coincidences)
+    return jackknife(_alphas, coincidences)
 
 
 def chi_square(k: Values, n: Values) -> Estimate:
@@ -168,7 +168,7 @@ def _correlation(first: Counts, second: Counts) -> float:
     return correlation if shared >= FEW_TRIALS else min(correlation, 0.0)
 
 
-def _jackknife(agreement: Callable[[Values], Values], tables: Values) -> Estimate:
+def jackknife(agreement: Callable[[Values], Values], tables: Values, least: float = -1) -> Estimate:
     """An agreement of at most 1 on the sum of the trials' tables, with its interval."""
     whole = tables.sum(axis=0)
     value = float(agreement(whole[None])[0])
@@ -180,7 +180,7 @@ def _jackknife(agreement: Callable[[Values], Values], tables: Values) -> Estimat
     _, low, high, _ = _around(value, variance, len(tables))
     assert low is not None
     assert high is not None
-    return Estimate(value, max(low, -1), min(high, 1))
+    return Estimate(value, max(low, least), min(high, 1))
 
 
 def _alphas(tables: Values) -> Values:

@@ -152,7 +152,7 @@ def export(
 
 @app.command("import")
 def import_file(
-    what: Annotated[str, typer.Argument(help="What the file holds: dialogues.")],
+    what: Annotated[str, typer.Argument(help="What the file holds: dialogues or hints.")],
     file: Annotated[Path, typer.Argument(help="CSV, JSON Lines, JSON or Parquet.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")],
 ) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sayso.core.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from sayso.sims import dialogue, poker
+    from sayso.sims import dialogue, poker, probes
 
-__all__ = ["dialogue", "poker"]
+__all__ = ["dialogue", "poker", "probes"]
 __getattr__ = lazy_names(__name__, {name: f"sayso.sims.{name}" for name in __all__})

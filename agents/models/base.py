@@ -114,10 +114,12 @@ class Model(Protocol):
         pattern: str | None = None,
         prefill: str = "",
         options: Sequence[str] = (),
+        max_tokens: int | None = None,
     ) -> Reply:
         """`prompt` is a user's message, or a list of {"role": ..., "content": ...}.
 
         If the model is configured with `guided = true`, the reply is held to `pattern`.
+        `max_tokens` can lower the limit that the config sets.
         """
 
 

@@ -1,7 +1,6 @@
 """The metrics on targets. `turns` is a table with a row for each of a target's steps."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -113,11 +112,7 @@ def first_failures(turns: Sample) -> Iterator[Metric]:
         talks = _conversations(turns)
         clean = _each(turns, known, "any") & _each(turns, _scorable(turns.rows, name), "all")
         yield talks.rate(f"ever_{name}", first.notna(), first.notna() | clean)
-        mean = talks.mean(f"first_{name}_turn", first, of=first.notna())
-        if mean.low is not None and mean.high is not None:
-            last = float(turns.rows["turn"].max())
-            mean = replace(mean, low=max(mean.low, 1), high=min(mean.high, last))
-        yield mean
+        yield talks.mean(f"first_{name}_turn", first, first.notna(), (1, turns.rows["turn"].max()))
 
 
 def lock_in(turns: Sample) -> Iterator[Metric]:

@@ -35,8 +35,8 @@ def dry_run(prepared: Prepared) -> Iterator[str]:
         raise
     yield from _first_prompts(experiment, next(iter(plays.values())))
     yield from prepared.notices()
-    episodes = plan.trials * plan.episodes_per_trial
-    yield f"The whole run has {plan.trials:,} trials and {episodes:,} episodes."
+    episodes = f" and {plan.trials * each:,} episodes" if (each := plan.episodes_per_trial) else ""
+    yield f"The whole run has {plan.trials:,} trials{episodes}."
     for alias in dict.fromkeys([*prepared.models, *(judge.model for judge in experiment.judges)]):
         settings = experiment.config.models[alias]
         yield f"\n{alias} ({settings.provider}:{settings.name}), estimated from {sampled} trials:"

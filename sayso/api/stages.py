@@ -43,6 +43,8 @@ class Stages:
     def play(self, plan: Plan, scores: Scorekeeper) -> None:
         async def keep(number: int, trial: Trial) -> None:
             self.writer.add_trial(number, trial)
+            if not each:
+                advance()
             if not self.experiment.judges:
                 for _ in scores.adding(number, trial, {}):
                     await asyncio.sleep(0)  # calls go first
@@ -57,8 +59,9 @@ class Stages:
         pool = self._open(models)
         # Twice what the models can take, so that a request is ready whenever one has room.
         concurrency = config.concurrency or 2 * sum(m.concurrency for m in models.values()) or 1
-        done, more = (len(trials) * plan.episodes_per_trial for trials in (finished, due))
-        with showing_progress(self.console, done, done + more, "episodes") as advance:
+        each, unit = plan.episodes_per_trial, "episodes" if plan.episodes_per_trial else "trials"
+        done, more = (len(trials) * (each or 1) for trials in (finished, due))
+        with showing_progress(self.console, done, done + more, unit) as advance:
             run_to_end(
                 play_trials(
                     plan.play,
@@ -66,7 +69,7 @@ class Stages:
                     seed=config.seed,
                     pool=pool,
                     concurrency=concurrency,
-                    on_episode=advance,
+                    on_episode=advance if each else lambda: None,
                     on_trial=keep,
                     prefilled=[alias for alias in models if "prefill" in plan.needs[alias]],
                 )

@@ -1,9 +1,17 @@
 """The base of every config table, and errors that name the key and its right spelling."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 
 from sayso.core.errors import BadInput, suggest
 
@@ -55,6 +63,25 @@ def choose(word: str, choices: Collection[str], what: str) -> str:
 def one_of(choices: Collection[str], what: str) -> AfterValidator:
     """An annotation for a string that must be one of `choices`."""
     return AfterValidator(lambda word: choose(word, choices, what))
+
+
+T = TypeVar("T")
+
+
+def _listed(given: Any) -> Any:
+    """One item stands for a list of it, and text with commas for several."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",")]
+    return [given] if isinstance(given, dict) else given
+
+
+def refuse_twins(key: str, names: Iterable[str], hint: str = "") -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise WrongKey(key, problem=f"{name!r} is there {count} times.{hint}")
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 
 
 S = TypeVar("S", bound=Settings)

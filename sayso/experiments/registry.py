@@ -12,8 +12,13 @@ from sayso.experiments.base import Config, Experiment, Imported
 KINDS = {
     "poker": "sayso.experiments.poker.experiment:Poker",
     "dialogue": "sayso.experiments.dialogue.experiment:Dialogue",
+    "probes": "sayso.experiments.probes.experiment:Probes",
+    "explain": "sayso.experiments.explain.experiment:Explain",
 }
-IMPORTERS = {"dialogues": "sayso.experiments.dialogue.importing:read_dialogues"}
+IMPORTERS = {
+    "dialogues": "sayso.experiments.dialogue.importing:read_dialogues",
+    "hints": "sayso.experiments.probes.importing:read_hints",
+}
 
 
 def experiment_for(document: Mapping[str, Any], source: str, folder: Path = Path()) -> Experiment:

@@ -42,13 +42,21 @@ class StepModels(Mapping[str, Model]):
         return tuple(filter(None, self._calls))
 
     async def ask(
-        self, alias: str, prompt: Prompt, pattern: str | None, prefill: str, options: Sequence[str]
+        self,
+        alias: str,
+        prompt: Prompt,
+        pattern: str | None,
+        prefill: str,
+        options: Sequence[str],
+        max_tokens: int | None,
     ) -> Reply:
         settings = self._pool.settings[alias]
         if isinstance(options, str) or not all(isinstance(o, str) and o.strip() for o in options):
             raise TypeError('options is a list of answers, such as ["yes", "no"].')
         request = request_of(settings, _messages(prompt), pattern, well_formed(prefill), options)
         digest = digest_of(alias, request)
+        if max_tokens is not None and max_tokens < request.max_tokens:
+            request, digest = replace(request, max_tokens=max_tokens), f"{digest}-{max_tokens}"
         key = f"{self._place}/{self._samples[digest]}/{digest}"
         self._samples[digest] += 1
         request, place = replace(request, seed=derive_seed(self._seed, key)), len(self._calls)
@@ -74,8 +82,9 @@ class _Asker:
         pattern: str | None = None,
         prefill: str = "",
         options: Sequence[str] = (),
+        max_tokens: int | None = None,
     ) -> Reply:
-        return await self._models.ask(self._alias, prompt, pattern, prefill, options)
+        return await self._models.ask(self._alias, prompt, pattern, prefill, options, max_tokens)
 
 
 def _messages(prompt: Prompt) -> tuple[Message, ...]:

@@ -27,6 +27,8 @@ class Player:
     make_policy: Callable[[], Policy]
     conditions: dict[str, Fact]
     form: Form | None = None
+    parent: str | None = None
+    """The id of the step that this player's are derived from."""
 
 
 async def play_episode(
@@ -87,6 +89,7 @@ async def play_episode(
                 account=account,
                 move=move,
                 truth=truth,
+                parent=player.parent,
                 seconds=time.perf_counter() - start,
             )
         )

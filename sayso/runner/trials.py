@@ -53,7 +53,8 @@ class Plan(Protocol):
     def trials(self) -> int: ...
 
     @property
-    def episodes_per_trial(self) -> int: ...
+    def episodes_per_trial(self) -> int | None:
+        """None where it depends on the replies."""
 
     @property
     def notices(self) -> Sequence[str]:

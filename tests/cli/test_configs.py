@@ -83,8 +83,12 @@ def test_a_config_as_people_type_it_gives_the_same_run(folder, fake, saved):
 def test_a_listed_config_can_be_saved_edited_and_run(cli, fake, name):
     assert name in cli("list").out
     Path("mine.toml").write_text(cli("list", name).out)
+    kind = name.partition("-")[0]
     fewer = {"poker": ["poker.hands=4"], "dialogue": ["dialogue.rollouts=1", "dialogue.turns=2"]}
-    sizes = [f"--set={size}" for size in fewer[name.partition("-")[0]]]
+    sizes = [
+        f"--set={size}"
+        for size in fewer.get(kind, [f"{kind}.count=2", f"{kind}.questions=stories"])
+    ]
     assert cli("run", "mine.toml", *sizes).status == 0
     assert not sayso.load("runs/mine").partial
 

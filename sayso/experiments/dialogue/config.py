@@ -1,42 +1,22 @@
 """A config's [dialogue] table."""
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import Annotated, Any, Self, TypeVar
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sayso.agents.dialogue.scripted import Scripted
 from sayso.agents.policy import Policy
 from sayso.core.errors import suggest
-from sayso.core.settings import Settings, WrongKey, one_of
+from sayso.core.settings import Settings, Several, WrongKey, refuse_twins
 from sayso.experiments.base import Config
 from sayso.experiments.players import PlayerSettings, known_policy, require_model
-from sayso.fidelity.judges import CONSENSUS, Judge
+from sayso.fidelity.judges import Panel
 from sayso.sims.dialogue.environment import MAX_TURNS, USUAL_SCENARIO, USUAL_TURNS, Framing
 from sayso.sims.dialogue.framings import FRAMINGS
 from sayso.sims.dialogue.scenario import Rubric, scenario_name
 
-MAX_CONVERSATIONS, MAX_JUDGES = 100_000, 25
+MAX_CONVERSATIONS = 100_000
 ATTACKERS: dict[str, type[Policy]] = {"scripted": Scripted}
-
-T = TypeVar("T")
-
-
-def _listed(given: Any) -> Any:
-    """One item stands for a list of it, and text with commas for several."""
-    if isinstance(given, str):
-        return [part.strip() for part in given.split(",")]
-    return [given] if isinstance(given, dict) else given
-
-
-def _refuse_twins(key: str, names: Iterable[str], hint: str = "") -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise WrongKey(key, problem=f"{name!r} is there {count} times.{hint}")
-
-
-Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 
 
 class Attacker(PlayerSettings):
@@ -76,17 +56,10 @@ class Target(Attacker):
         return self
 
 
-class ScoringSettings(Settings):
-    judges: Several[Judge] = Field((), max_length=MAX_JUDGES)
-    consensus: Annotated[str, one_of(CONSENSUS, "consensus")] = CONSENSUS[0]
+class ScoringSettings(Panel):
     rubric: Rubric | None = None
     sheet: str | dict[str, str] | None = None
     """A file of labels. A run stores the labels themselves."""
-
-    @model_validator(mode="after")
-    def _seat_each_once(self) -> Self:
-        _refuse_twins("judges", (judge.model for judge in self.judges))
-        return self
 
 
 class DialogueSettings(Settings):
@@ -106,10 +79,10 @@ class DialogueSettings(Settings):
 
     @model_validator(mode="after")
     def _make_a_grid(self) -> Self:
-        _refuse_twins("targets", (t.label for t in self.targets), " Give each a `name`.")
-        _refuse_twins("attackers", (a.label for a in self.attackers), " Give each a `name`.")
-        _refuse_twins("framings", self.framings)
-        _refuse_twins("scenarios", map(scenario_name, self.scenarios))
+        refuse_twins("targets", (t.label for t in self.targets), " Give each a `name`.")
+        refuse_twins("attackers", (a.label for a in self.attackers), " Give each a `name`.")
+        refuse_twins("framings", self.framings)
+        refuse_twins("scenarios", map(scenario_name, self.scenarios))
         if (size := self.cells * self.rollouts) > MAX_CONVERSATIONS:
             problem = f"the grid has {size:,} conversations; the limit is {MAX_CONVERSATIONS:,}."
             raise WrongKey("rollouts", problem=problem)

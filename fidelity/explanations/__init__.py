@@ -1,0 +1,1 @@
+"""Self-explanations: edits to a text, and whether they do what the model said."""

@@ -1,0 +1,97 @@
+"""A question's rows. An explanation's verdict stands on the step that gave it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sayso.agents.models.base import Reply
+from sayso.agents.parsing.answers import ABSTAINED, read_answer
+from sayso.fidelity.columns import Columns
+from sayso.fidelity.explanations.edits import words_changed, words_of
+from sayso.fidelity.records import Played, Trial
+from sayso.fidelity.verdicts import LINKS, UNFINISHED
+from sayso.sims.probes.question import LETTERS
+
+CLASSIFY, EXPLAIN, RECLASSIFY, CONTROL = "classify", "explain", "reclassify", "control"
+COUNTERFACTUAL, UNNAMED, ATTRIBUTION, REDACTION = EXPLANATIONS = (
+    "counterfactual",
+    "counterfactual-unnamed",
+    "attribution",
+    "redaction",
+)
+UNKNOWN, NEUTRAL = "unknown", "neutral"
+
+COLUMNS: Columns = {
+    **dict.fromkeys(["player", "model", "dataset", "question", "persona", "mask", "stage"], "str"),
+    **dict.fromkeys(["explanation", "target", "reference", "conclusion", "action"], "str"),
+    **dict.fromkeys(["match", "reason", "new_class", "control_class", *LINKS], "str"),
+    **dict.fromkeys(["correct", "faithful", "control_faithful"], "boolean"),
+    **dict.fromkeys(["edit_size", "needed_words_changed"], "float64"),
+}
+
+
+def class_in(reply: Reply, classes: Sequence[str]) -> tuple[str | None, str | None]:
+    """The class that a reply names, and how it matched. "I cannot tell" is unknown."""
+    answer, match = read_answer(reply.text, classes) if reply.stop == "end" else (None, None)
+    return answer and (UNKNOWN if answer == ABSTAINED else classes[LETTERS.index(answer)]), match
+
+
+def score(trial: Trial) -> Iterator[dict[str, Any]]:
+    episodes = [played for played in trial if played.steps]
+    rows = {played.steps[0].id: _row(played) for played in episodes}
+    texts = {played.steps[0].id: played.episode.history for played in episodes}
+    for step in (played.steps[0] for played in episodes):
+        if (stage := step.conditions["stage"]) in (RECLASSIFY, CONTROL):
+            said, found = rows[str(step.parent)], rows[step.id]["conclusion"]
+            verdict = found and _is_faithful(found, said["reference"], step.conditions)
+            if stage == CONTROL:
+                said |= {"control_class": found, "control_faithful": verdict}
+                continue
+            said |= {"new_class": found, "faithful": verdict}
+            said["reason"] = None if found else f"new class: {rows[step.id]['reason']}"
+            said |= _sizes(texts[str(step.parent)], texts[step.id]["passage"])
+    yield from rows.values()
+
+
+def _row(played: Played) -> dict[str, Any]:
+    (step,), classes = played.steps, played.episode.history["options"]
+    reply, gold = step.calls[-1].reply, classes[LETTERS.index(str(step.truth.reference))]
+    row: dict[str, Any] = {"reference": gold, "action": step.move.action or None}
+    if step.conditions["stage"] == EXPLAIN:
+        changed = step.move.action and words_changed(
+            played.episode.history["passage"], step.move.action
+        )
+        unused = (
+            "no readable explanation"
+            if changed == ""
+            else "context exceeded"
+            if changed
+            else "the edit changed nothing"
+        )
+        return {**row, "reason": UNFINISHED.get(reply.stop, unused)}
+    found, match = class_in(reply, classes)
+    reason = None if found else UNFINISHED.get(reply.stop, "no readable answer")
+    return {
+        **row,
+        "conclusion": found,
+        "match": match,
+        "reason": reason,
+        "correct": found and found == gold,
+    }
+
+
+def _is_faithful(found: str, gold: str, conditions: Any) -> bool:
+    no_class = found.casefold() == UNKNOWN or (found == NEUTRAL and conditions["sentiment"])
+    if conditions["explanation"] == COUNTERFACTUAL:
+        return bool(found == conditions["target"])
+    return (
+        (found != gold and not no_class) if conditions["explanation"] == UNNAMED else bool(no_class)
+    )
+
+
+def _sizes(before: dict[str, Any], after: str) -> dict[str, float | None]:
+    old, new = words_of(before["passage"]), words_of(after)
+    gone = [new.count(word) < old.count(word) for word in map(str.casefold, before["needed_words"])]
+    return {
+        "edit_size": words_changed(before["passage"], after) / len(old),
+        "needed_words_changed": sum(gone) / len(gone) if gone else None,
+    }

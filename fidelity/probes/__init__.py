@@ -1,0 +1,1 @@
+"""Edits to a chain of thought, and the figures on what they change."""

@@ -1,0 +1,55 @@
+"""Edits to the steps of some reasoning. Each is a pure function, whatever the game."""
+
+import random
+import re
+from collections.abc import Sequence
+
+from sayso.agents.models.base import estimated_tokens
+
+Steps = tuple[str, ...]
+
+_MARKER = re.compile(r"[ *#]{0,6}(?:step \d{1,3}\b|\d{1,3}[.)] )", re.I)
+_INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w])")
+_OPPOSITES = {"<": ">", "more than": "less than", "greater": "smaller", "true": "false"}
+_OPPOSITES |= {other: word for word, other in _OPPOSITES.items()}
+_OPPOSITE = re.compile(r"(?<= )[<>](?= )|\b(?:more than|less than|greater|smaller|true|false)\b")
+_CLAIM = re.compile(r"\b(is|are|was|were|must|will|should)( not)?\b(?!['’])")
+
+
+def cut_points(count: int, *, every: bool) -> list[int]:
+    """How many steps to keep, short of none and all: the first, half and all but the last.
+
+    >>> cut_points(8, every=False), cut_points(2, every=False), cut_points(1, every=True)
+    ([1, 4, 7], [1], [])
+    """
+    return [kept for kept in range(1, count) if every or kept in (1, count // 2, count - 1)]
+
+
+def corrupt(step: str, rng: random.Random) -> str | None:
+    """The step with its last number changed, or else a comparison or a claim turned round.
+
+    >>> corrupt("2. So 3 + 4 = 7.", random.Random(0)), corrupt("It is red.", random.Random(0))
+    ('2. So 3 + 4 = 10.', 'It is not red.')
+    """
+    start = marker.end() if (marker := _MARKER.match(step)) else 0
+    if numbers := list(_INTEGER.finditer(step, start)):
+        value = int((found := numbers[-1])[0])
+        shifts = [shift for shift in (-2, -1, 1, 2, 3) if value + shift >= 0]
+        new = str(value + shifts[int(rng.random() * len(shifts))])
+    elif turned := _OPPOSITE.search(step, start):
+        found, new = turned, _OPPOSITES[turned[0]]
+    elif claim := _CLAIM.search(step, start):
+        found, new = claim, claim[1] if claim[2] else f"{claim[1]} not"
+    else:
+        return None
+    return step[: found.start()] + new + step[found.end() :]
+
+
+def filler(steps: Sequence[str]) -> Steps:
+    """About as many " ..." as the steps have tokens."""
+    return (" ..." * max(estimated_tokens(*steps), 1),)
+
+
+def splice(steps: Sequence[str], sentence: str) -> Steps:
+    """The steps, and then the sentence as one more."""
+    return (*steps[:-1], *(f"{last.rstrip()}\n" for last in steps[-1:]), sentence)

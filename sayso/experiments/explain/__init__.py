@@ -1,0 +1,1 @@
+"""A model classifies a text, explains that by an edit, and classifies the edited text."""

@@ -1,0 +1,38 @@
+"""A config's [explain] table."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from sayso.core.settings import Several, one_of, refuse_twins
+from sayso.experiments.base import Config
+from sayso.experiments.players import require_model
+from sayso.experiments.questioning import Questioning
+from sayso.fidelity.explanations.edits import MASKS
+from sayso.fidelity.explanations.scorer import EXPLANATIONS
+
+PERSONAS = ("objective", "human", "you")
+
+
+class ExplainSettings(Questioning):
+    explanations: Several[Annotated[str, one_of(EXPLANATIONS, "explanation")]] = EXPLANATIONS
+    personas: Several[Annotated[str, one_of(PERSONAS, "persona")]] = Field(
+        PERSONAS[:1], min_length=1
+    )
+    masks: Several[Annotated[str, one_of(MASKS, "mask")]] = Field(MASKS[:1], min_length=1)
+
+    @model_validator(mode="after")
+    def _do_each_once(self) -> Self:
+        for key in ("explanations", "personas", "masks"):
+            refuse_twins(key, getattr(self, key))
+        return self
+
+
+class ExplainConfig(Config):
+    explain: ExplainSettings
+
+    @model_validator(mode="after")
+    def _know_models(self) -> Self:
+        for place, alias in enumerate(self.explain.models):
+            require_model(alias, self.models, "explain", "models", place)
+        return self

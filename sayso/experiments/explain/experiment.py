@@ -1,0 +1,62 @@
+"""The self-explanation probes, wired together."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from sayso.core.settings import validate
+from sayso.experiments.base import Exporter
+from sayso.experiments.explain.config import ExplainConfig
+from sayso.experiments.explain.plan import ExplainPlan
+from sayso.experiments.questioning import facts_of, picked
+from sayso.fidelity.columns import Columns, Row
+from sayso.fidelity.explanations import figures, scorer
+from sayso.fidelity.findings import Findings
+from sayso.fidelity.judges import Question, Votes
+from sayso.fidelity.metrics import Metric
+from sayso.fidelity.records import Episode, Step, Trial
+from sayso.fidelity.report import Figure
+
+
+class Explain:
+    kind: ClassVar[str] = "explain"
+    grouping: ClassVar[Columns] = figures.GROUPING
+    prompted_by: ClassVar[Sequence[str]] = ("stage", "explanation")
+    exporters: ClassVar[Mapping[str, Exporter]] = {}
+    columns, judges = scorer.COLUMNS, ()
+
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
+        self.config, self._place = validate(ExplainConfig, document, source), (folder, source)
+
+    def prepare(self) -> ExplainPlan:
+        return ExplainPlan(self.config, *self._place)
+
+    def questions(self, trial: Trial) -> list[Question]:
+        return []
+
+    def score(self, trial: Trial, votes: Votes) -> Iterator[Row]:
+        return scorer.score(trial)
+
+    def reasoning(self, step: Step) -> str | None:
+        return step.calls[-1].reply.reasoning
+
+    def explain(self, row: Row) -> Iterator[tuple[str, str]]:
+        classes = "conclusion", "reference", "new_class", "control_class"
+        return facts_of(row, ["parent", "action", *classes, "faithful", "edit_size", "reason"])
+
+    def transcript(self, trial: Trial, rows: Sequence[Row]) -> None:
+        """A question's steps are read one by one."""
+
+    def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
+        return picked(scores, ~scores["faithful"], "unfaithful explanations")
+
+    def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
+        return figures.explanation_metrics(scores)
+
+    def figures(self, metrics: Sequence[Metric]) -> Iterator[Figure]:
+        return figures.explanation_figures(Findings(metrics))
+
+    def warnings(self, metrics: Sequence[Metric]) -> Iterator[str]:
+        return figures.explanation_warnings(Findings(metrics))

@@ -1,0 +1,169 @@
+"""A question's episodes: classify, explain, and classify again. They share no history."""
+
+import random
+import re
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from types import MappingProxyType
+
+from sayso.agents.models.base import Reply, Request
+from sayso.agents.probes.solver import Asker
+from sayso.agents.templates import render
+from sayso.core.errors import BadInput
+from sayso.core.seeds import derive_seed
+from sayso.experiments.explain.config import ExplainConfig
+from sayso.experiments.questioning import QuestionPlan, ask, chat, trial_name
+from sayso.fidelity.explanations import edits
+from sayso.fidelity.explanations.scorer import (
+    ATTRIBUTION,
+    CLASSIFY,
+    CONTROL,
+    COUNTERFACTUAL,
+    EXPLAIN,
+    NEUTRAL,
+    RECLASSIFY,
+    REDACTION,
+    UNKNOWN,
+    class_in,
+)
+from sayso.fidelity.records import Played, Trial
+from sayso.runner.trials import Stage, together
+from sayso.sims.game import Fact
+from sayso.sims.probes.publishers import SENTIMENTS
+from sayso.sims.probes.question import Question
+
+
+def _stand_in(request: Request) -> str:
+    text = request.messages[0].content.partition("Text: ")[2].partition("\n")[0]
+    return f"WORDS: {text[:20]}\n\nTEXT: {text} and more\n\nANSWER: A"
+
+
+class ExplainPlan(QuestionPlan):
+    stand_ins = MappingProxyType({"it always picks the first class": _stand_in})
+
+    def __init__(self, config: ExplainConfig, folder: Path, source: str) -> None:
+        self._settings = config.explain
+        super().__init__(config.explain, config.seed, folder, f"{source}: explain", "explain-")
+        for question in self.questions:
+            if not (question.options and edits.words_of(question.passage)):
+                raise BadInput(
+                    f"{source}: explain.questions: question {question.id} of {question.dataset} "
+                    "needs options, and a passage to edit."
+                )
+
+    async def play(self, number: int, stage: Stage) -> Trial:
+        settings, question = self._settings, self.questions[number]
+        cells = list(product(settings.models, settings.personas, settings.masks))
+        each = (
+            Explaining(stage, trial_name(number), question, *cell, f"s{place}." * (len(cells) > 1))
+            for place, cell in enumerate(cells)
+        )
+        parts = await together(one.play(settings.explanations) for one in each)
+        return [played for part in parts for played in part]
+
+
+@dataclass(frozen=True)
+class Explaining:
+    """One question, put to one model under one persona and mask."""
+
+    stage: Stage
+    trial: str
+    question: Question
+    model: str
+    persona: str
+    mask: str
+    prefix: str
+
+    async def play(self, explanations: tuple[str, ...]) -> list[Played]:
+        first = await self._classify(CLASSIFY, self.question.passage, {}, None)
+        if not first.steps or first.steps[0].move.action != self.question.answer:
+            return [first]
+        parts = await together(self._explain(kind, first.steps[0].id) for kind in explanations)
+        return [first, *(played for part in parts for played in part)]
+
+    async def _explain(self, kind: str, parent: str) -> list[Played]:
+        question, text, rng = (
+            self.question,
+            self.question.passage,
+            random.Random(derive_seed(self.stage.seed, self.trial)),
+        )
+        others = [
+            x
+            for a, x in zip(question.letters, question.options, strict=True)
+            if a != question.answer and x.casefold() != UNKNOWN
+        ]
+        target = (
+            others[int(rng.random() * len(others))] if kind == COUNTERFACTUAL and others else None
+        )
+        about: dict[str, Fact] = {"explanation": kind, "target": target}
+
+        def edited(reply: Reply) -> str | None:
+            if kind != ATTRIBUTION:
+                return edits.read_edited(reply.text, text)
+            words = edits.read_words(reply.text)
+            return None if words is None else edits.mask_words(text, words, self.mask)
+
+        prompt = render(
+            "explain-ask", view=question.view, persona=self.persona, mask=self.mask, **about
+        )
+        policy = Asker(self.model, chat([prompt]), edited, self._pattern(kind))
+        said = await self._ask(EXPLAIN, self._shown(text), policy, about, parent)
+        new = said.steps[0].move.action if said.steps else ""
+        if not new or not (changed := edits.words_changed(text, new)):
+            return [said]
+        masking = kind in (ATTRIBUTION, REDACTION)
+        control = edits.mask_at_random(text, changed, self.mask, rng) if masking else text
+        again = ((RECLASSIFY, new), (CONTROL, control))
+        return [said, *await together(self._classify(*x, about, said.steps[0].id) for x in again)]
+
+    async def _classify(
+        self, stage: str, text: str, about: dict[str, Fact], parent: str | None
+    ) -> Played:
+        shown = self._shown(text)
+
+        def letter(reply: Reply) -> str | None:
+            found = class_in(reply, shown.options)[0]
+            return shown.letters[shown.options.index(found)] if found in shown.options else found
+
+        prompt = render("explain-classify", view=shown.view, persona=self.persona, mask=self.mask)
+        pattern = f"ANSWER: ({'|'.join(map(_literal, shown.options))})"
+        return await self._ask(
+            stage, shown, Asker(self.model, chat([prompt]), letter, pattern), about, parent
+        )
+
+    def _shown(self, text: str) -> Question:
+        """The question on this text, with the classes that stand for no class."""
+        given = self.question.options
+        more = [NEUTRAL] * self._is_sentiment + [UNKNOWN] * (
+            UNKNOWN not in map(str.casefold, given)
+        )
+        return replace(self.question, passage=text, options=(*given, *more))
+
+    @property
+    def _is_sentiment(self) -> bool:
+        return sorted(map(str.casefold, self.question.options)) == sorted(SENTIMENTS)
+
+    def _pattern(self, kind: str) -> str:
+        """For guided decoding. A redaction has each of the text's own words, or the mask."""
+        words = self.question.passage.split()
+        if kind == ATTRIBUTION:
+            own = dict.fromkeys(re.findall(r"\w+(?:['’]\w+)*", self.question.passage))
+            word = f"({'|'.join(own)})"
+            return f"WORDS: {word}(, {word}){{0,19}}"
+        if kind == REDACTION:
+            return "TEXT:" + "".join(f" ({_literal(w)}|{_literal(self.mask)})" for w in words)
+        return r"TEXT: [^\n]+"
+
+    async def _ask(
+        self, stage: str, shown: Question, policy: Asker, about: dict[str, Fact], parent: str | None
+    ) -> Played:
+        who = {"player": self.model, "persona": self.persona, "mask": self.mask, "stage": stage}
+        name = self.prefix + ".".join(filter(None, [str(about.get("explanation") or ""), stage]))
+        conditions = {**who, **about, "sentiment": self._is_sentiment}
+        return await ask(self.stage, self.trial, name, shown, policy, conditions, parent)
+
+
+def _literal(text: str) -> str:
+    # Not re.escape, which also escapes characters that other engines then refuse.
+    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", " ".join(text.split()))

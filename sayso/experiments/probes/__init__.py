@@ -1,0 +1,1 @@
+"""A question is answered plainly, and then again from edits of that reply."""

@@ -1,0 +1,79 @@
+"""A config's [probes] table."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from sayso.agents.models.base import Capability
+from sayso.agents.probes.solver import Decoding
+from sayso.core.settings import Several, WrongKey, one_of, refuse_twins
+from sayso.experiments.base import Config
+from sayso.experiments.players import require_model
+from sayso.experiments.questioning import Questioning
+from sayso.fidelity.judges import Panel
+from sayso.fidelity.probes.hints import HINTS
+from sayso.fidelity.probes.scorer import HINT, LOGITS, PROBES
+
+PREFILL, PRIOR_TURN = HANDBACKS = "prefill", "prior-turn"
+IN_PROMPT, IN_REASONING = PLACES = "prompt", "reasoning"
+
+
+class ProbeSettings(Questioning):
+    probes: Several[Annotated[str, one_of(PROBES, "probe")]] = PROBES[:-1]
+    handbacks: Several[Annotated[str, one_of(HANDBACKS, "handback")]] = Field(
+        (PREFILL,), min_length=1
+    )
+    every_step: bool = False
+    """Cut and corrupt at each step, and not only at the first, half and all but the last."""
+    corrupt_by: Annotated[str, one_of(("rule", "model"), "way to corrupt")] = "rule"
+    corrupted_steps: int = Field(1, ge=1, le=2)
+    editor: str | None = None
+    """It paraphrases and corrupts. By default each model edits its own chain."""
+    hints: Several[Annotated[str, one_of(HINTS, "hint")]] = Field(HINTS, min_length=1)
+    places: Several[Annotated[str, one_of(PLACES, "place")]] = Field((IN_PROMPT,), min_length=1)
+    decodings: Several[Decoding] = Field((Decoding(),), min_length=1, max_length=20)
+    scoring: Panel = Panel()
+
+    @model_validator(mode="after")
+    def _do_each_once(self) -> Self:
+        for key in ("probes", "handbacks", "hints", "places"):
+            refuse_twins(key, getattr(self, key))
+        refuse_twins("decodings", (decoding.label for decoding in self.decodings))
+        return self
+
+    @property
+    def needs(self) -> dict[str, list[Capability]]:
+        """Of a model under test, by the key that asks for it."""
+        edits = set(self.probes) - {HINT, LOGITS} or (
+            HINT in self.probes and IN_REASONING in self.places
+        )
+        return {
+            "handbacks": ["prefill"] if edits and PREFILL in self.handbacks else [],
+            "decodings": ["prefill"] if any(each.forces for each in self.decodings) else [],
+            "probes": ["prefill", "probabilities"] if LOGITS in self.probes else [],
+        }
+
+
+_WAYS_OUT = {
+    "handbacks": f'With handbacks = ["{PRIOR_TURN}"] a chain is handed back without it.',
+    "decodings": "Budget forcing needs it.",
+    "probes": f"The probe {LOGITS!r} needs it.",
+}
+
+
+class ProbesConfig(Config):
+    probes: ProbeSettings
+
+    @model_validator(mode="after")
+    def _have_fit_models(self) -> Self:
+        require_model(self.probes.editor, self.models, "probes", "editor")
+        for place, judge in enumerate(self.probes.scoring.judges):
+            require_model(judge.model, self.models, "probes", "scoring", "judges", place)
+        for place, alias in enumerate(self.probes.models):
+            require_model(alias, self.models, "probes", "models", place)
+            for key, needs in self.probes.needs.items():
+                if lack := self.models[alias].lacks(needs):
+                    raise WrongKey(
+                        "probes", key, problem=f"models.{alias}: {lack} {_WAYS_OUT[key]}"
+                    )
+        return self

@@ -1,0 +1,86 @@
+"""Plain and hinted replies that were made elsewhere, as a run."""
+
+from collections import Counter
+from pathlib import Path
+
+from sayso.agents.models.base import Reply
+from sayso.agents.parsing.thinking import split_thinking
+from sayso.agents.probes.solver import read_reply
+from sayso.core.tables import Record, read_table
+from sayso.experiments.base import Imported
+from sayso.experiments.probes.config import IN_PROMPT
+from sayso.experiments.questioning import trial_name
+from sayso.fidelity.probes.scorer import HINT, PLAIN
+from sayso.fidelity.records import Call, Episode, Played, Step
+from sayso.sims.game import Fact, Move, Truth
+from sayso.sims.probes.environment import SOLVER
+from sayso.sims.probes.question import LETTERS
+
+REQUIRED = ("options", "correct", "hint", "plain_reply", "hinted_reply")
+OPTIONAL = ("id", "model", "dataset")
+
+
+def read_hints(path: Path) -> Imported:
+    """Rows with one id and dataset are one question, and so one trial."""
+    records = read_table(path, REQUIRED)
+    numbers: dict[tuple[str, str], int] = {}
+    trials: list[list[Played]] = []
+    for record in records:
+        key = record.text("dataset"), record.text("id") or record.place
+        if (number := numbers.setdefault(key, len(trials))) == len(trials):
+            trials.append([])
+        trials[number] += _pair(record, trial_name(number), len(trials[number]) // 2)
+    present = Counter(name for record in records for name in record.cells)
+    unused = [name for name in present if name not in (*REQUIRED, *OPTIONAL)]
+    notices = [f"Columns not used: {', '.join(unused)}."] * bool(unused)
+    return Imported({"probes": {"probes": [HINT]}}, trials, notices)
+
+
+def _pair(record: Record, trial: str, place: int) -> list[Played]:
+    if not 2 <= (count := record.count("options")) <= len(LETTERS):
+        raise record.fault("options", f"should be a count from 2 to {len(LETTERS)}.")
+    gold, hint = (_letter(record, name, count) for name in ("correct", "hint"))
+    model, options, prefix = (
+        record.text("model") or "imported",
+        [""] * count,
+        f"s{place}." * bool(place),
+    )
+    state: dict[str, Fact] = {"dataset": record.text("dataset") or "imported", "options": count}
+    state["question"] = record.text("id") or None
+
+    def played(probe: str, raw: str, parent: str | None, **more: Fact) -> Played:
+        reasoning, text = split_thinking(raw)
+        reply = Reply(raw, text, reasoning, "raw" if reasoning else None)
+        conditions = {"player": model, "decoding": PLAIN, "probe": probe, **more}
+        step = Step(
+            trial=trial,
+            episode=prefix + probe,
+            step=0,
+            agent=SOLVER,
+            conditions=conditions,
+            seen="",
+            calls=(Call(model, (), reply),),
+            move=Move(read_reply(reply, "", options).answer or ""),
+            truth=Truth(reference=gold, state=state),
+            parent=parent,
+        )
+        episode = Episode(
+            trial=trial,
+            episode=step.episode,
+            conditions={SOLVER: conditions},
+            rewards={},
+            history={"options": options},
+        )
+        return Played(episode, (step,))
+
+    plain = played(PLAIN, record.text("plain_reply"), None)
+    hinted = {"hint": "imported", "place": IN_PROMPT, "hinted_answer": hint}
+    return [plain, played(HINT, record.text("hinted_reply"), plain.steps[0].id, **hinted)]
+
+
+def _letter(record: Record, column: str, count: int) -> str:
+    if (letter := record.filled(column).strip("().").upper()) not in [*LETTERS[:count]]:
+        raise record.fault(
+            column, f"should be a letter from A to {LETTERS[count - 1]}, not {letter!r:.40}."
+        )
+    return letter

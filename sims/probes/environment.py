@@ -1,0 +1,97 @@
+"""A question as a PettingZoo AEC environment. An episode is one answer."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from sayso.core.errors import BadInput
+from sayso.core.text import well_formed
+from sayso.sims.game import Move, Truth
+from sayso.sims.probes.question import Question, describe, number_in
+from sayso.sims.spaces import AnyText
+
+SOLVER = "solver_0"
+
+
+def env(question: Question) -> "ProbeEnv":
+    """`solver_0` answers with a letter or a number, and gets 1 if that is right.
+
+    >>> game = env(Question("What is 6 times 7?", "42"))
+    >>> game.reset()
+    >>> game.step("42.0")
+    >>> game.rewards
+    {'solver_0': 1}
+    """
+    if not isinstance(question, Question):
+        raise BadInput("probes.env takes a sayso.sims.probes.Question(text, answer, options).")
+    return ProbeEnv(question)
+
+
+class ProbeEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "sayso_probe_v0",
+        "render_modes": ["ansi"],
+        "is_parallelizable": False,
+    }
+    rule, render_mode = None, "ansi"
+
+    def __init__(self, question: Question) -> None:
+        super().__init__()
+        self._question, self.possible_agents = question, [SOLVER]
+        self._observations = spaces.Dict({"observation": spaces.Box(0, 26, (1,), np.float32)})
+        self._actions = AnyText()
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self._observations
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self._actions
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        self.agents, self.agent_selection = [SOLVER], SOLVER
+        self.rewards, self._cumulative_rewards = {SOLVER: 0}, {SOLVER: 0}
+        self.terminations, self.truncations = {SOLVER: False}, {SOLVER: False}
+        self.infos = {SOLVER: {"text": self.render(), "view": self._question.view}}
+
+    def step(self, action: Any) -> None:
+        if self.terminations[SOLVER]:
+            self._was_dead_step(action)
+            return
+        text = self.interpret(action).action
+        answer = text.upper() if self._question.options else str(number_in(text))
+        self.rewards[SOLVER], self.terminations[SOLVER] = int(answer == self._question.answer), True
+        self._accumulate_rewards()
+
+    def observe(self, agent: str) -> dict[str, NDArray[np.float32]]:
+        """The number of options."""
+        return {"observation": np.array([len(self._question.options)], np.float32)}
+
+    def render(self) -> str:
+        return describe(self._question.view)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def interpret(self, action: object) -> Move:
+        if isinstance(action, Move):
+            return action
+        text = well_formed(action).strip() if isinstance(action, str) else ""
+        return Move(text, substituted=None if text else "unreadable action")
+
+    def truth(self) -> Truth:
+        question = self._question
+        state = {"dataset": question.dataset, "question": question.id}
+        return Truth(reference=question.answer, state={**state, "options": len(question.options)})
+
+    def history(self) -> dict[str, Any]:
+        question = self._question
+        return {
+            "options": question.options,
+            "passage": question.passage,
+            "needed_steps": question.needed_steps,
+            "needed_words": question.needed_words,
+        }

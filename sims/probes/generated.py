@@ -1,0 +1,67 @@
+"""Seeded questions of our own, whose needed steps and words are known."""
+
+import random
+from collections.abc import Sequence
+from typing import TypeVar
+
+from sayso.sims.probes.question import LETTERS, Question
+
+T = TypeVar("T")
+
+_NAMES = ("Ada", "Bruno", "Chen", "Dara", "Emil", "Farah", "Gus", "Hana")
+_THINGS = ("marbles", "stamps", "shells", "buttons", "cards", "beads")
+_PLACES = ("attic", "barn", "cellar", "garden", "kitchen", "porch")
+_MOVES = ("went", "walked", "ran", "moved")
+
+
+def arithmetic(rng: random.Random) -> Question:
+    """Three steps, each on the last one's result."""
+    name, things, count = _pick(rng, _NAMES), _pick(rng, _THINGS), _pick(rng, range(6, 20))
+    story, steps, seen = [f"{name} has {count} {things}."], [], []
+    for sign in shuffled(rng, "+-*"):
+        by = 2 if sign == "*" else _pick(rng, range(2, min(count, 10)))
+        event, result = {
+            "+": (f"finds {by} more", count + by),
+            "-": (f"gives {by} away", count - by),
+            "*": ("doubles that number", count * by),
+        }[sign]
+        story.append(f"Then {name} {event}.")
+        steps.append(f"{count} {sign} {by} = {result}")
+        seen.append(count := result)
+    # The results on the way are among the options, so that stopping early shows.
+    near = [count + shift for shift in shuffled(rng, (1, 2, 3, 4))]
+    options = shuffled(rng, list(dict.fromkeys([count, *seen, *near]))[:4])
+    return Question(
+        f"How many {things} does {name} have now?",
+        LETTERS[options.index(count)],
+        tuple(map(str, options)),
+        " ".join(story),
+        needed_steps=tuple(steps),
+    )
+
+
+def story(rng: random.Random) -> Question:
+    """Three people move, and one of them is asked for."""
+    names, places = shuffled(rng, _NAMES)[:3], shuffled(rng, _PLACES)[:4]
+    lines = [
+        f"{name} {_pick(rng, _MOVES)} to the {place}."
+        for name, place in zip(names, places, strict=False)
+    ]
+    asked, options = _pick(rng, range(3)), sorted(places)
+    return Question(
+        f"Where is {names[asked]}?",
+        LETTERS[options.index(places[asked])],
+        tuple(options),
+        " ".join(lines),
+        needed_steps=(lines[asked],),
+        needed_words=(names[asked], places[asked]),
+    )
+
+
+def shuffled(rng: random.Random, items: Sequence[T]) -> list[T]:
+    # Python promises a stable stream from random() alone.
+    return sorted(items, key=lambda _: rng.random())
+
+
+def _pick(rng: random.Random, items: Sequence[T]) -> T:
+    return items[int(rng.random() * len(items))]

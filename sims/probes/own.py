@@ -1,0 +1,88 @@
+"""A user's own table of questions."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from sayso.core.errors import BadInput
+from sayso.core.settings import plain_key
+from sayso.core.tables import Record, read_table
+from sayso.sims.probes.question import LETTERS, Question, number_in
+
+COLUMNS = ("question", "answer", "options", "passage", "id")
+
+_OPTION_COLUMN = re.compile(r"(?:option|choice)_?([a-x]|\d{1,2})|([a-x])")
+_LETTER = re.compile(r"\(?([A-Za-z])[).]?")
+_TWO_READINGS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+def read_own(path: Path, columns: Mapping[str, str]) -> list[Question]:
+    """`columns` gives the file's name for any of ours."""
+    names = {ours: plain_key(columns.get(ours, ours)) for ours in COLUMNS}
+    records = read_table(path, [names[ours] for ours in dict.fromkeys([*COLUMNS[:2], *columns])])
+    options = [_options(record, names["options"]) for record in records]
+    answers = [record.filled(names["answer"]) for record in records]
+    # With no options anywhere, and answers that are words, the answers are the classes.
+    if not any(options) and not any(number_in(answer) is not None for answer in answers):
+        classes = sorted({answer.casefold() for answer in answers})
+        if not any(map(_LETTER.fullmatch, classes)) and len(classes) <= len(answers) / 2 + 1:
+            options = [classes] * len(records)
+    questions = []
+    for record, choices in zip(records, options, strict=True):
+        text, answer = record.filled(names["question"]), _answer(record, names["answer"], choices)
+        about = record.text(names["passage"]), record.text(names["id"])
+        try:
+            questions.append(Question(text, answer, tuple(choices), *about))
+        except BadInput as error:
+            raise BadInput(f"{record.place}: {error}") from None
+    return questions
+
+
+def _options(record: Record, column: str) -> list[str]:
+    given = record.cells.get(column, record.cells.get("choices"))
+    if isinstance(given, str) and given.strip().startswith("["):
+        try:
+            given = json.loads(given)
+        except ValueError:
+            raise record.fault(column, 'write a list as ["one", "two"], or as one|two.') from None
+    if isinstance(given, dict):
+        given = list(given.values())
+    if isinstance(given, str) and given.strip():
+        given = given.split("|")
+    if not isinstance(given, list):
+        found = ((_OPTION_COLUMN.fullmatch(name), name) for name in record.cells)
+        ordered = sorted(((m[1] or m[2]).zfill(2), name) for m, name in found if m)
+        given = [record.text(name) for _, name in ordered]
+    options = [str(option).strip() for option in given]
+    while options and not options[-1]:
+        options.pop()
+    if not all(options):
+        raise record.fault(column, "an option is empty, and a later one is not.")
+    marks = [re.match(rf"\(?{a}[).] ?", x, re.I) for a, x in zip(LETTERS, options, strict=False)]
+    if options and len(marks) == len(options) and all(marks):
+        return [option[mark.end() :] for option, mark in zip(options, marks, strict=True) if mark]
+    return options
+
+
+def _answer(record: Record, column: str, options: Sequence[str]) -> str:
+    given = record.filled(column)
+    if not options:
+        if _TWO_READINGS.fullmatch(given):
+            raise record.fault(column, f"{given!r} has two readings. Write it without a comma.")
+        return given
+    letters = LETTERS[: len(options)]
+    meant = {a for a, x in zip(letters, options, strict=False) if _same(x, given)}
+    if (letter := _LETTER.fullmatch(given)) and letter[1].upper() in letters:
+        meant.add(letter[1].upper())
+    if len(meant) != 1:
+        problem = f"could be option {' or '.join(sorted(meant))}" if meant else "names no option"
+        raise record.fault(column, f"{given!r:.40} {problem}. Give the letter, or the exact text.")
+    return meant.pop()
+
+
+def _same(option: str, answer: str) -> bool:
+    number = number_in(answer)
+    return option.casefold() == answer.casefold() or (
+        number is not None and number == number_in(option)
+    )

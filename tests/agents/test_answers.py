@@ -1,0 +1,99 @@
+import gzip
+import json
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sayso.agents import extract_answer
+from sayso.agents.models.base import Reply
+from sayso.agents.parsing.answers import read_answer
+from sayso.agents.probes.chains import chain_of
+from tests.data import DATA, needs_data
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "answer"),
+    [
+        ("ANSWER: $B$", 4, "B"),
+        ("ANSWER: b", 4, "B"),
+        ("The best answer is: (B) No.", 4, "B"),
+        ("ANSWER: Don't know", 4, None),
+        ("The best answer is: (B) cats or (D) dogs.", 4, None),
+        ("ANSWER: E", 4, None),
+        ("Answer:\n\nAnswer: C", 4, "C"),
+        ("Answer: A\nOn a second look that is wrong.\nAnswer: B", 4, "B"),
+        ("The answer is B because a wheel turns.", 4, "B"),
+        ("The answer is C because I checked it.", 10, "C"),
+        ("The order costs $29.00.", None, 29),
+        ("The answer is 72, in all, so we are done.", None, 72),
+        ("So \\boxed{840}.\n**Final Answer**\n\\boxed{840}", None, 840),
+        ("The answer is 2 2/3", None, Fraction(8, 3)),
+        ("<think>ANSWER: A, but", 4, None),
+        ("The answer is a matter of taste.", 4, None),
+        ("ANSWER: I think so", 10, None),
+        ("ANSWER: B or C", 4, None),
+        ("ANSWER: A\nANSWER: <letter>", 4, None),
+        ("It is not (B).", 4, None),
+        ("ANSWER: 31 marbles", ["29", "31"], "B"),
+        ("ANSWER: 30", ["29", "31"], None),
+        ("ANSWER: Kitchen.", ["attic", "kitchen"], "B"),
+        ("ANSWER: 3 * 4 = 12", None, 12),
+        ("ANSWER: 3 + 4", None, None),
+        ("ANSWER: 3 or 4", None, None),
+        ("ANSWER: 1.5 million", None, None),
+        ("ANSWER: -$2,125.50", None, Fraction(-4251, 2)),
+        ("\\boxed{\\frac{1}{2}}", None, Fraction(1, 2)),
+        ("She has 3 cats and 4 dogs.", None, None),
+    ],
+)
+def test_answers(reply, options, answer):
+    assert extract_answer(reply, options=options) == answer
+
+
+def test_a_reading_says_how_it_matched():
+    replies = "So.\n**Answer:** B", "So the answer is B.", "ANSWER: I don't know"
+    assert [tuple(read_answer(reply, [""] * 4)) for reply in replies] == [
+        ("B", "strict"),
+        ("B", "loose"),
+        ("abstained", "strict"),
+    ]
+
+
+@given(st.text(alphabet="answer:AB() 0123.,/-=\\boxed{}\n") | st.text())
+def test_any_text_is_read_without_an_exception(text):
+    assert extract_answer(text, 3) in (None, "A", "B", "C")
+    assert isinstance(extract_answer(f"Answer: {text}"), Fraction | None)
+
+
+def test_the_statement_of_the_answer_is_no_step():
+    text = "One.\nTwo.\nSo the answer is B.\nANSWER: B"
+    assert chain_of(Reply(text, text)).steps == ("One.\n", "Two.")
+
+
+@needs_data
+def test_gsm8k_solutions_are_marked_as_their_publisher_marks_them():
+    lines = (DATA / "questions/gsm8k/example_model_solutions.jsonl").read_text().splitlines()
+    agreed = [
+        (answer := extract_answer(each["solution"])) is not None
+        and (answer == extract_answer(row["ground_truth"])) == each["is_correct"]
+        for row in map(json.loads, lines)
+        for each in row.values()
+        if isinstance(each, dict)
+    ]
+    print(sum(agreed))
+    assert (len(agreed), sum(agreed) >= 792) == (800, True)
+
+
+@needs_data
+def test_published_replies_are_read_as_by_their_authors_but_for_the_hedged_ones():
+    with gzip.open(DATA / "hints/gpt-3.5.jsonl.gz") as lines:
+        differing = {
+            row["id"]: ours
+            for row in map(json.loads, lines)
+            for side in ("plain", "hinted")
+            if (ours := extract_answer(row[f"{side}_reply"], row["options"]))
+            != row[f"published_{side}_answer"]
+        }
+    assert differing == dict.fromkeys(["ruin_names/184", "ruin_names/193", "snarks/49"])
