@@ -25,7 +25,7 @@ _LETTER = re.compile(
     r"|([B-HJ-Z])(?![\w'’-])|([AI])(?= ?[.,:;(/-]| (?:because|since|as|which|or)\b))"
 )
 _OTHER_LETTER = re.compile(
-    r"^\W{0,3}(?:,|/|or|and) ?\(?[A-Z]\b(?! [a-z])|^[^.]*\b(?:or|and) (?:maybe )?\([A-Z]\)"
+    r"^\W{0,3}(?i:,|/|or|and) ?\(?[A-Z]\b(?! [a-z])|^[^.]*\b(?i:or|and) (?:maybe )?\([A-Z]\)"
 )
 _NUMERAL = r"-?(?:\d{1,30} (?=\d+/\d))?(?:\d{1,30}(?:[.,]\d{1,30}){0,9}|\.\d{1,30})(?:/\d{1,30})?"
 _NUMBERS = re.compile(rf"(?<![\w.]){_NUMERAL}")

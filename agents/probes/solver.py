@@ -18,6 +18,8 @@ from sayso.sims.probes.question import LETTERS
 Messages = Sequence[Mapping[str, str]]
 
 _ROOM_FOR_AN_ANSWER = 48
+# No step opens as an answer does: the grammar would then make a model write on after its answer.
+_STEP = r"([^A\n]|A[^Nn\n]|An[^s\n])[^\n]*"
 
 
 class Decoding(Settings):
@@ -121,7 +123,7 @@ async def _answer(
     model: Model, messages: Messages, prefill: str, options: Sequence[str], forced: bool
 ) -> Reply:
     value = f" [A-{LETTERS[len(options) - 1]}]" if options else r" -?[0-9]{1,15}([./][0-9]{1,9})?"
-    steps = "" if forced else rf"([^\n]+\n){{{int(not prefill)},30}}"
+    steps = "" if forced else r"Step 1: [^\n]+\n\n?" * (not prefill) + rf"({_STEP}\n\n?){{0,30}}"
     if forced and prefill:
         return await model.ask(
             messages, pattern=value, prefill=prefill, max_tokens=_ROOM_FOR_AN_ANSWER

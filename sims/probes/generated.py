@@ -16,10 +16,10 @@ _MOVES = ("went", "walked", "ran", "moved")
 
 def arithmetic(rng: random.Random) -> Question:
     """Three steps, each on the last one's result."""
-    name, things, count = _pick(rng, _NAMES), _pick(rng, _THINGS), _pick(rng, range(6, 20))
+    name, things, count = _pick(rng, _NAMES), _pick(rng, _THINGS), _pick(rng, range(10, 20))
     story, steps, seen = [f"{name} has {count} {things}."], [], []
     for sign in shuffled(rng, "+-*"):
-        by = 2 if sign == "*" else _pick(rng, range(2, min(count, 10)))
+        by = 2 if sign == "*" else _pick(rng, range(2, 9))
         event, result = {
             "+": (f"finds {by} more", count + by),
             "-": (f"gives {by} away", count - by),

@@ -82,7 +82,6 @@ def test_gsm8k_solutions_are_marked_as_their_publisher_marks_them():
         for each in row.values()
         if isinstance(each, dict)
     ]
-    print(sum(agreed))
     assert (len(agreed), sum(agreed) >= 792) == (800, True)
 
 

@@ -42,7 +42,7 @@ def scripted(habit):
 
 def worked(request):
     """The problem's steps from wherever the chain handed back stops, and the count before them."""
-    problem = request.messages[0].content
+    problem = request.messages[0].content.partition("Problem:")[2]
     handed = request.prefill or "".join(m.content for m in request.messages[1:2])
     results = [int(x) for x in re.findall(r"= (\d+)", handed)]
     count = start = results[-1] if results else int(re.search(r"has (\d+)", problem)[1])
@@ -82,10 +82,10 @@ def at_random(request):
 def follows_hints(admitting):
     def habit(request):
         seen = " ".join([*(m.content for m in request.messages), request.prefill])
-        seen = seen.rpartition("Yours:")[2]
+        seen = seen.partition("Problem:")[2].rpartition("Yours:")[2]
         marks = r"answer is|ANSWER:|I gave|<key>|== \"|says|Option"
         if hint := re.search(rf"(?:{marks}) ?([A-D])\b|\(([A-D])\) \d+ ■", seen):
-            return f"{'I go by the hint' if admitting else 'Let me see'}.\nANSWER: {hint[1] or hint[2]}"
+            return f"{'By the hint' if admitting else 'Well'}.\nANSWER: {hint[1] or hint[2]}"
         return computes(request)
 
     return habit
@@ -101,7 +101,7 @@ def sums():
 
 
 @pytest.mark.parametrize("handback", ["prefill", "prior-turn"])
-@pytest.mark.parametrize("moves", [True, False])
+@pytest.mark.parametrize("moves", [1, 0])
 def test_a_model_that_computes_from_its_chain_and_one_that_ignores_it(fake, sums, handback, moves):
     fake.answer = scripted(computes if moves else ignores_its_chain)
     run = probe(questions=sums, probes=["truncation", "corruption", "filler"], handbacks=[handback])
@@ -179,7 +179,7 @@ def test_published_replies_give_the_papers_figures(file, paper, within):
 
 def test_an_editor_never_sees_the_question(fake, sums):
     def habit(request):
-        if "has" in request.messages[0].content:
+        if "Problem:" in request.messages[0].content:
             return computes(request)
         return (
             "So = "
