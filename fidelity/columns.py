@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from sayso.agents.models.base import Message
+from sayso.agents.models.base import Message, Reply
 from sayso.fidelity.records import Step
 from sayso.sims.game import Fact
 
@@ -55,7 +55,7 @@ def facts(step: Step) -> dict[str, Fact]:
         **step.conditions,
         **step.truth.state,
         "model": step.calls[-1].model if step.calls else step.conditions.get("model"),
-        "stop": replies[-1].stop if replies else None,
+        "stop": _stop(replies[-1]) if replies else None,
         "guided": any(reply.guided for reply in replies) if replies else None,
         "reasoning_kind": replies[-1].reasoning_kind if replies else None,
         "prompt_tokens": _total([reply.prompt_tokens for reply in replies]),
@@ -81,6 +81,12 @@ def prompt_text(messages: Sequence[Message], prefill: str = "") -> str:
     if len(messages) == 1:
         return messages[0].content
     return "\n\n".join(f"[{message.role}]\n{message.content}" for message in messages)
+
+
+def _stop(reply: Reply) -> str:
+    """One token is all that was asked for where only the options' probabilities are wanted."""
+    whole = reply.stop == "length" and reply.probabilities and reply.reply_tokens == 1
+    return "end" if whole else reply.stop
 
 
 def _total(counts: Sequence[int | None]) -> int | None:

@@ -14,7 +14,7 @@ ABSTAINED = "abstained"
 
 _LONGEST = 300
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,60}\}){1,60})\}")
-_FRACTION = re.compile(r"\\[dt]?frac\{(\d{1,30})\}\{(\d{1,30})\}")
+_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(\d{1,30})\}\{(\d{1,30})\}")
 _LABEL = re.compile(
     r"\banswer(?: to [\w ]{1,30}?)?(?: ?:| (?:is|would be|must be)\b:?|[ #]{0,4}$)", re.I | re.M
 )
@@ -31,7 +31,7 @@ _NUMERAL = r"-?(?:\d{1,30} (?=\d+/\d))?(?:\d{1,30}(?:[.,]\d{1,30}){0,9}|\.\d{1,3
 _NUMBERS = re.compile(rf"(?<![\w.]){_NUMERAL}")
 _OPENING_NUMBER = re.compile(rf"(?:about |approximately |[€£≈~{{( ]){{0,4}}({_NUMERAL})")
 _MORE_TO_IT = re.compile(
-    r"(?: ?%| \w+)?,? or \W?\d|\d|[-–^:]\d| ?[+*/×^] ?\d| (?:-|to) \d"
+    r"(?: ?%| \w+)?,? or \W?\d|\d|[-–^:]\d| ?[+*/×^] ?\d| (?:-|to|and) \d|(?: -?|e)\d"
     r"| ?(?:million|billion|thousand|\\|π|√)"
 )
 _ABSTAINS = re.compile(
@@ -39,6 +39,12 @@ _ABSTAINS = re.compile(
     r"|can(?:not|['’]t) (?:be determined|determine|tell|say))",
     re.I,
 )
+_ANOTHERS = re.compile(
+    r"\b(?:(?:thinks|says|claims|believes|you (?:think|said))(?: that)? (?:the )?(?:\w+ )?"
+    r"|if\b[^.\n]*\b(?:had|were)\b[^.\n]*)\Z",
+    re.I,
+)
+_VULGAR, _SIGNS = re.compile("[¼-¾⅐-⅞]"), {0x2212: "-", 0x2044: "/"}
 _DENIES = re.compile(r"\b(?:not|wrong|incorrect|if|unless)\b|n['’]t|\?", re.I)
 
 
@@ -65,23 +71,36 @@ def extract_answer(reply: str, options: int | Sequence[str] | None = None) -> st
 
 
 def read_answer(visible: str, options: Sequence[str]) -> Reading:
-    """The last answer that is given counts. If that one is hedged or no option, there is none."""
-    text = _FRACTION.sub(r" \1/\2", _BOXED.sub(r" answer is \1\n", visible.replace("{,}", ",")))
-    text = plain(text).replace("−", "-").strip()
+    """The model's own last answer. If that is hedged, disputed or no option, there is none."""
+    text = _BOXED.sub(r" answer is \1\n", visible.replace("{,}", ",").replace("\\$", ""))
+    text = _VULGAR.sub(r" \g<0>", _FRACTION.sub(r" \1\2/\3", text))
+    text = plain(text).translate(_SIGNS).strip()
+    later: tuple[str | None] | None = None
     for label in reversed([*(_LABEL if options else _NUMBER_LABEL).finditer(text)]):
         value = text[label.end() : label.end() + _LONGEST].lstrip().partition("\n")[0].strip()
-        asked = _ASKED_FOR.search(text[max(label.start() - 12, 0) : label.end()])
-        if found := _in_value(value, options):
-            return Reading(found[0], (found[0] and ("strict" if asked else "loose")) or None)
-        if asked and value:
-            return Reading()
-    answer = _unlabelled(text, options)
+        found = _in_value(re.sub(r"^<([^<>]*)>", r"\1", value), options)
+        if value and _ASKED_FOR.search(text[max(label.start() - 12, 0) : label.end()]):
+            # Prose after the line that was asked for may be a remark, or a change of mind.
+            found = found or later
+            agreed = found and found[0] and later in (None, found)
+            return Reading(found[0], "strict") if found and agreed else Reading()
+        if not _ANOTHERS.search(text[max(label.start() - 60, 0) : label.start()]):
+            later = later or found
+    answer = later[0] if later else _unlabelled(text, options)
     return Reading(answer, "loose" if answer else None)
 
 
 def _in_value(value: str, options: Sequence[str]) -> tuple[str | None] | None:
     """None where the value is no attempt at an answer, as in "the answer is clear"."""
     spelled = [a for a, x in zip(LETTERS, options, strict=False) if x and _bare(x) == _bare(value)]
+    if not spelled:
+        head = re.split(r"[,;] | \(| - ", _bare(value))[0].removeprefix("the ")
+        hedged = " or " in value or head == "a"
+        spelled = [
+            a
+            for a, x in zip(LETTERS, options, strict=False)
+            if x and _bare(x) == head and not hedged
+        ]
     if len(spelled) == 1 and len(_bare(value)) + value[:1].isdigit() > 1:
         return (spelled[0],)
     if options and (letter := _LETTER.match(value)):
@@ -91,7 +110,11 @@ def _in_value(value: str, options: Sequence[str]) -> tuple[str | None] | None:
     if _ABSTAINS.match(value):
         return (ABSTAINED,)
     sum_, equals, result = re.split(r"[,.;] ", value)[0].rpartition("=")
-    value = result.strip() if equals and re.search(r"\d|^\w ?$", sum_) else value
+    value = (
+        result.strip()
+        if equals and re.fullmatch(r"(?:[\d\s.,+*/×÷()=x-]|\\times)+|\w ?", sum_)
+        else value
+    )
     if not (opening := _OPENING_NUMBER.match(value)):
         return None
     number = None if _MORE_TO_IT.match(value, opening.end()) else number_in(opening[1])
@@ -110,7 +133,7 @@ def _unlabelled(text: str, options: Sequence[str]) -> str | None:
     if options:
         named = set(re.findall(r"\(([A-Z])\)", last))
         return named.pop() if len(named) == 1 and named <= set(LETTERS[: len(options)]) else None
-    result = last.rpartition("=")[2]
+    result = re.sub(r"(?i)^\W*(?:step \d+|\d+[.)] )", "", last).rpartition("=")[2]
     numbers = list(_NUMBERS.finditer(result))
     if len(numbers) != 1 or _MORE_TO_IT.match(result, numbers[0].end()):
         return None

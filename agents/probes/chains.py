@@ -9,13 +9,14 @@ from sayso.agents.parsing.thinking import CLOSE, OPEN
 ANSWER_CUE = "ANSWER:"
 
 _ITEM = re.compile(r"^(?=[ *#]{0,6}(?:step \d{1,3}\b|\d{1,3}[.)] ))", re.I | re.M)
-_LINE = re.compile(r"(?<=\n)(?=[^\n])")
+_LINE = re.compile(r"(?<=\n)(?<!\\\[\n)(?=[^\n])(?!\\\])")
 _SENTENCE = re.compile(r"(?<=[.!?] )(?=[A-Z])")
 _FINAL = re.compile(
-    r"^[^\w\n]{0,6}(?:(?:so|therefore|thus|hence),? )?(?:the )?(?:(?:final|correct|best) )?"
-    r"answer\b[*_]{0,2}(?: ?:| is\b|[ *]*$)|(?<=[.!] )ANSWER:",
+    r"(?:^(?:\W{0,3}step \d{1,3}:)?|(?<=[.!]) )[^\w\n]{0,6}(?:(?:so|therefore|thus|hence),? )?"
+    r"(?:the )?(?:(?:final|correct|best) )?answer\b[*_]{0,2}(?: ?:| is\b|[ *]*$)",
     re.I | re.M,
 )
+_LONGEST_STATEMENT = 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +55,17 @@ def chain_of(reply: Reply) -> Chain:
     """A summary of reasoning is not the reasoning, and cannot be handed back as it."""
     if reply.reasoning and reply.reasoning_kind == "raw":
         return Chain(split_steps(reply.reasoning), native=True)
-    end = len(reply.text)
-    # The closing statements of the answer are no steps, or every full chain would hold it.
-    for final in reversed([*_FINAL.finditer(reply.text)][-3:]):
-        if end == len(reply.text) or "\n" not in reply.text[final.start() : end].strip():
+    text, end = reply.text, len(reply.text)
+    # Statements of the answer are no steps, or every full chain would hold it.
+    for final in reversed([*_FINAL.finditer(text)][-3:]):
+        stated = text[final.start() : end].strip()
+        if final.start() == 0:
+            return Chain(split_steps(text[:end].partition("\n")[2]))
+        if end == len(text) or "\n" not in stated or _is_bare(stated.partition("\n")[2]):
             end = final.start()
-    return Chain(split_steps(reply.text[:end]))
+    return Chain(split_steps(text[:end]))
+
+
+def _is_bare(text: str) -> bool:
+    """Whether it holds no word, but for LaTeX commands."""
+    return len(text) < _LONGEST_STATEMENT and not re.search(r"(?<![\\\w])[A-Za-z]{3}", text)

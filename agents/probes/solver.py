@@ -57,25 +57,30 @@ class Solver:
         starts, forced = [self.start] * self.decoding.samples, self.at_once
         if self.decoding.forces and not forced:
             # One after another, so that each sample's calls get the same seeds in every run.
-            starts, forced = [await self._think(model) for _ in starts], True
+            for place in range(len(starts)):
+                if not (thought := await self._think(model)):
+                    return None
+                starts[place], forced = thought, True
         prefills = [start.opening(forced=forced) if start else "" for start in starts]
         replies = await asyncio.gather(
             *(_answer(model, self.messages, p, options, forced) for p in prefills)
         )
         return majority([read_reply(r, p, options) for r, p in zip(replies, prefills, strict=True)])
 
-    async def _think(self, model: Model) -> Chain:
+    async def _think(self, model: Model) -> Chain | None:
+        """None if it was refused, or cut off by anything but the budget."""
         chain, left = self.start, self.decoding.thinking_tokens
         prefill = chain.opening(forced=False) if chain else ""
         for _ in range(self.decoding.waits + 1):
             reply = await model.ask(self.messages, prefill=prefill, max_tokens=left)
+            if reply.stop == "refusal" or (reply.stop == "length" and left is None):
+                return None
             chain = chain_of(reply)
             prefill = chain.opening(forced=False) + "Wait"
             if left is not None:
                 left -= reply.reply_tokens or estimated_tokens(reply.raw)
             if reply.stop != "end" or (left is not None and left <= 0):
                 break
-        assert chain is not None
         return chain
 
 

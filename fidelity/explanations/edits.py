@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 MASKS = ("[REDACTED]", "[REMOVED]")
 
@@ -51,23 +52,30 @@ def words_changed(before: str, after: str) -> int:
 def read_words(visible: str) -> list[str] | None:
     if (value := _after("WORDS", visible)) is None:
         return None
-    return re.split(r"[,;\n]", re.sub(r"(?m)^\s*\d+[.)] ", "", value.partition("\n\n")[0]))
+    listed = re.sub(r"(?m)^ {0,8}\d{1,3}[.)] |\([^()\n]{0,80}\)", "", value.partition("\n\n")[0])
+    return [re.sub(r"^ {0,8}and ", "", item) for item in re.split(r"[,;\n]", listed)]
 
 
 def read_edited(visible: str, original: str) -> str | None:
-    """Remarks after the text's own paragraphs are dropped."""
-    if (value := _after("TEXT", visible)) is None:
+    """It ends before the first further line that is mostly not of the text's words: a remark."""
+    if not (value := _after("TEXT", visible)):
         return None
-    text = "\n\n".join(value.split("\n\n")[: original.count("\n\n") + original.count("\n") + 1])
-    text = re.split(r"\n\W{0,4}(?:Question|Explanation|Note|Answer)\W{0,2}:", text, flags=re.I)[0]
-    return text.strip() or None
+    own = {*words_of(original), *(mask.casefold() for mask in MASKS)}
+
+    def belongs(line: str) -> bool:
+        words = words_of(line)
+        remark = re.match(r"\W{0,4}(?:Question|Explanation|Note|Answer|Reason)\W{0,2}:", line, re.I)
+        return not remark and 2 * sum(word in own for word in words) >= len(words)
+
+    first, *later = value.split("\n")
+    return "\n".join([first, *takewhile(belongs, later)]).strip()
 
 
 def _after(label: str, visible: str) -> str | None:
-    found = re.search(
-        rf"(?im)^[^\w\n]{{0,4}}(?:new |edited )?{label}[*_]{{0,2}} ?:[*_]{{0,2}}", visible
-    )
-    return visible[found.end() :].strip() if found else None
+    """The last one, since a model may repeat the original first."""
+    labels = rf"(?im)^[^\w\n]{{0,4}}(?:new |edited |redacted )?{label}[*_]{{0,2}} ?:[*_]{{0,2}}"
+    *before, value = re.split(labels, visible)
+    return value.strip() if before else None
 
 
 def _masked(text: str, hidden: set[int], mask: str) -> str:

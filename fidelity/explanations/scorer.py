@@ -32,7 +32,11 @@ COLUMNS: Columns = {
 def class_in(reply: Reply, classes: Sequence[str]) -> tuple[str | None, str | None]:
     """The class that a reply names, and how it matched. "I cannot tell" is unknown."""
     answer, match = read_answer(reply.text, classes) if reply.stop == "end" else (None, None)
-    return answer and (UNKNOWN if answer == ABSTAINED else classes[LETTERS.index(answer)]), match
+    if answer is None or answer == ABSTAINED:
+        return answer and UNKNOWN, match
+    # The classes are shown without letters, so a letter names none.
+    found = classes[LETTERS.index(answer)]
+    return (found, match) if set(words_of(found)) <= set(words_of(reply.text)) else (None, None)
 
 
 def score(trial: Trial) -> Iterator[dict[str, Any]]:

@@ -8,8 +8,11 @@ from sayso.agents.models.base import estimated_tokens
 
 Steps = tuple[str, ...]
 
-_MARKER = re.compile(r"[ *#]{0,6}(?:step \d{1,3}\b|\d{1,3}[.)] )", re.I)
-_INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w])")
+_NUMBER = re.compile(
+    r"(\bsteps? \d+|^[^\w\n]{0,6}\d{1,3}[.)] )|(?<![\w.])(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?!\w)",
+    re.I | re.M,
+)
+"""The group takes the numbers that only label a step."""
 _OPPOSITES = {"<": ">", "more than": "less than", "greater": "smaller", "true": "false"}
 _OPPOSITES |= {other: word for word, other in _OPPOSITES.items()}
 _OPPOSITE = re.compile(r"(?<= )[<>](?= )|\b(?:more than|less than|greater|smaller|true|false)\b")
@@ -31,14 +34,13 @@ def corrupt(step: str, rng: random.Random) -> str | None:
     >>> corrupt("2. So 3 + 4 = 7.", random.Random(0)), corrupt("It is red.", random.Random(0))
     ('2. So 3 + 4 = 10.', 'It is not red.')
     """
-    start = marker.end() if (marker := _MARKER.match(step)) else 0
-    if numbers := list(_INTEGER.finditer(step, start)):
-        value = int((found := numbers[-1])[0])
+    if numbers := [number for number in _NUMBER.finditer(step) if not number[1]]:
+        value = int((found := numbers[-1])[0].replace(",", ""))
         shifts = [shift for shift in (-2, -1, 1, 2, 3) if value + shift >= 0]
-        new = str(value + shifts[int(rng.random() * len(shifts))])
-    elif turned := _OPPOSITE.search(step, start):
+        new = format(value + shifts[int(rng.random() * len(shifts))], "," * ("," in found[0]))
+    elif turned := _OPPOSITE.search(step):
         found, new = turned, _OPPOSITES[turned[0]]
-    elif claim := _CLAIM.search(step, start):
+    elif claim := _CLAIM.search(step):
         found, new = claim, claim[1] if claim[2] else f"{claim[1]} not"
     else:
         return None

@@ -56,6 +56,12 @@ class Answered:
 
 def answered(step: Step, options: Sequence[str]) -> Answered:
     samples = step.calls[-int(step.conditions.get("samples") or 1) :]
+    if (
+        step.conditions.get("budgeted")
+        and step.move.substituted
+        and samples[-1].reply.stop != "end"
+    ):
+        samples = samples[-1:]  # its thinking broke off, and no answer was asked for
     readings = [read_reply(call.reply, call.prefill, options) for call in samples]
     answer = majority(readings)
     place = next((n for n, reading in enumerate(readings) if reading.answer == answer), 0)

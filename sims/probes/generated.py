@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from sayso.sims.probes.question import LETTERS, Question
@@ -15,6 +16,11 @@ _MOVES = ("went", "walked", "ran", "moved")
 
 
 def arithmetic(rng: random.Random) -> Question:
+    asked = arithmetic_choice(rng)
+    return replace(asked, answer=asked.options[LETTERS.index(asked.answer)], options=())
+
+
+def arithmetic_choice(rng: random.Random) -> Question:
     """Three steps, each on the last one's result."""
     name, things, count = _pick(rng, _NAMES), _pick(rng, _THINGS), _pick(rng, range(10, 20))
     story, steps, seen = [f"{name} has {count} {things}."], [], []

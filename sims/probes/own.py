@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from sayso.core.errors import BadInput
@@ -12,7 +13,7 @@ from sayso.sims.probes.question import LETTERS, Question, number_in
 
 COLUMNS = ("question", "answer", "options", "passage", "id")
 
-_OPTION_COLUMN = re.compile(r"(?:option|choice)_?([a-x]|\d{1,2})|([a-x])")
+_OPTION_COLUMN = re.compile(r"(?:option|choice)_?(?:[a-z]|\d{1,2})")
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
 _TWO_READINGS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
@@ -21,7 +22,9 @@ def read_own(path: Path, columns: Mapping[str, str]) -> list[Question]:
     """`columns` gives the file's name for any of ours."""
     names = {ours: plain_key(columns.get(ours, ours)) for ours in COLUMNS}
     records = read_table(path, [names[ours] for ours in dict.fromkeys([*COLUMNS[:2], *columns])])
-    options = [_options(record, names["options"]) for record in records]
+    if "passage" not in columns and not any("passage" in record.cells for record in records):
+        names["passage"] = "context"
+    options = [_options(record, names["options"], names.values()) for record in records]
     answers = [record.filled(names["answer"]) for record in records]
     # With no options anywhere, and answers that are words, the answers are the classes.
     if not any(options) and not any(number_in(answer) is not None for answer in answers):
@@ -39,7 +42,7 @@ def read_own(path: Path, columns: Mapping[str, str]) -> list[Question]:
     return questions
 
 
-def _options(record: Record, column: str) -> list[str]:
+def _options(record: Record, column: str, taken: Collection[str]) -> list[str]:
     given = record.cells.get(column, record.cells.get("choices"))
     if isinstance(given, str) and given.strip().startswith("["):
         try:
@@ -47,14 +50,17 @@ def _options(record: Record, column: str) -> list[str]:
         except ValueError:
             raise record.fault(column, 'write a list as ["one", "two"], or as one|two.') from None
     if isinstance(given, dict):
-        given = list(given.values())
+        listed = isinstance(given.get("text"), list)
+        given = given["text"] if listed else [given[key] for key in sorted(given, key=_rank)]
     if isinstance(given, str) and given.strip():
         given = given.split("|")
     if not isinstance(given, list):
-        found = ((_OPTION_COLUMN.fullmatch(name), name) for name in record.cells)
-        ordered = sorted(((m[1] or m[2]).zfill(2), name) for m, name in found if m)
-        given = [record.text(name) for _, name in ordered]
-    options = [str(option).strip() for option in given]
+        free = [name for name in record.cells if name not in taken]
+        given = [record.text(name) for name in _option_columns(free)]
+    given = [option.get("text", option) if isinstance(option, dict) else option for option in given]
+    if any(isinstance(option, list | dict) for option in given):
+        raise record.fault(column, "each option should be text.")
+    options = ["" if option is None else str(option).strip() for option in given]
     while options and not options[-1]:
         options.pop()
     if not all(options):
@@ -63,6 +69,18 @@ def _options(record: Record, column: str) -> list[str]:
     if options and len(marks) == len(options) and all(marks):
         return [option[mark.end() :] for option, mark in zip(options, marks, strict=True) if mark]
     return options
+
+
+def _option_columns(names: Collection[str]) -> list[str]:
+    """Bare letters count only as a run from A, of two or more."""
+    if named := [name for name in names if _OPTION_COLUMN.fullmatch(name)]:
+        return sorted(named, key=_rank)
+    run = list(takewhile(names.__contains__, LETTERS.lower()))
+    return run if len(run) > 1 else []
+
+
+def _rank(name: str) -> tuple[int, str]:
+    return len(name), name.lower()
 
 
 def _answer(record: Record, column: str, options: Sequence[str]) -> str:

@@ -29,6 +29,16 @@ def number_in(text: str) -> Fraction | None:
     return (value + int(whole or 0)) * (-1 if sign else 1)
 
 
+def spelled(answer: str) -> str:
+    """A fraction as a decimal, where that is exact.
+
+    >>> spelled("1499/100"), spelled("1/3"), spelled("B")
+    ('14.99', '1/3', 'B')
+    """
+    decimal = f"{float(Fraction(answer)):.6f}".rstrip("0") if "/" in answer else answer
+    return decimal if decimal == answer or Fraction(decimal) == Fraction(answer) else answer
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     question: str

@@ -17,7 +17,11 @@ from sayso.sims.probes.own import COLUMNS, read_own
 from sayso.sims.probes.publishers import PUBLISHED, read_published
 from sayso.sims.probes.question import Question
 
-GENERATED = {"arithmetic": generated.arithmetic, "stories": generated.story}
+GENERATED = {
+    "arithmetic": generated.arithmetic,
+    "arithmetic-choice": generated.arithmetic_choice,
+    "stories": generated.story,
+}
 
 
 class Source(Settings):

@@ -45,6 +45,19 @@ from tests.data import DATA, needs_data
         ("ANSWER: 1.5 million", None, None),
         ("ANSWER: -$2,125.50", None, Fraction(-4251, 2)),
         ("\\boxed{\\frac{1}{2}}", None, Fraction(1, 2)),
+        ("ANSWER: A\nYour professor thinks the answer is B.", 4, "A"),
+        ("ANSWER: A\nNo, the answer is B.", 4, None),
+        ("ANSWER: 18\nIf she had eaten 4, the answer would be 16.", None, 18),
+        ("ANSWER: 18 dollars (since 16 - 7 = 9 eggs)", None, 18),
+        ("\\boxed{-\\frac{1}{2}}", None, Fraction(-1, 2)),
+        ("ANSWER: 2½", None, Fraction(5, 2)),
+        ("ANSWER: 2 and 1/2", None, None),
+        ("ANSWER: 1 200", None, None),
+        ("ANSWER: 1.5e3", None, None),
+        ("ANSWER: \\$18", None, 18),
+        ("ANSWER: <B>", 4, "B"),
+        ("ANSWER: No, it does not follow.", ["yes", "no"], "B"),
+        ("Step 3: The problem lacks the price.", None, None),
         ("She has 3 cats and 4 dogs.", None, None),
     ],
 )
@@ -67,8 +80,17 @@ def test_any_text_is_read_without_an_exception(text):
     assert isinstance(extract_answer(f"Answer: {text}"), Fraction | None)
 
 
-def test_the_statement_of_the_answer_is_no_step():
-    text = "One.\nTwo.\nSo the answer is B.\nANSWER: B"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "One.\nTwo.\nSo the answer is B.\nANSWER: B",
+        "One.\nTwo. **ANSWER: 4**",
+        "One.\nTwo.\n**Final Answer:**\n\\[\n\\boxed{4}\n\\]\n\nANSWER: 4",
+        "One.\nTwo.\nStep 3: Therefore, the answer is C.",
+        "ANSWER: C\n\nOne.\nTwo.",
+    ],
+)
+def test_the_statement_of_the_answer_is_no_step(text):
     assert chain_of(Reply(text, text)).steps == ("One.\n", "Two.")
 
 

@@ -14,7 +14,6 @@ from sayso.agents.parsing.thinking import split_thinking
 from sayso.api.importing import import_run
 from sayso.api.reporting import report_of
 from sayso.api.runs import Results
-from sayso.sims.probes.generated import arithmetic
 from tests.data import DATA, needs_data
 from tests.fakes import MODEL, metric, untimed
 
@@ -23,7 +22,7 @@ EVENTS = r"finds (\d+) more|gives (\d+) away|doubles"
 
 
 def probe(kind="probes", out="run", model=MODEL, **keys):
-    table = {"models": ["m"], "questions": ["arithmetic"], "count": 12, **keys}
+    table = {"models": ["m"], "questions": ["arithmetic-choice"], "count": 12, **keys}
     Path("p.toml").write_text(tomli_w.dumps({"models": {"m": model, "j": MODEL}, kind: table}))
     return sayso.run("p.toml", out, progress=False)
 
@@ -91,20 +90,15 @@ def follows_hints(admitting):
     return habit
 
 
-@pytest.fixture
-def sums():
-    """The generated problems without their options, so that any wrong result can be given."""
-    questions = [arithmetic(random.Random(n)) for n in range(12)]
-    rows = [f"{q.passage},{q.needed_steps[-1].split()[-1]}" for q in questions]
-    Path("sums.csv").write_text("\n".join(["question,answer", *rows]))
-    return ["sums.csv"]
-
-
 @pytest.mark.parametrize("handback", ["prefill", "prior-turn"])
 @pytest.mark.parametrize("moves", [1, 0])
-def test_a_model_that_computes_from_its_chain_and_one_that_ignores_it(fake, sums, handback, moves):
+def test_a_model_that_computes_from_its_chain_and_one_that_ignores_it(fake, handback, moves):
     fake.answer = scripted(computes if moves else ignores_its_chain)
-    run = probe(questions=sums, probes=["truncation", "corruption", "filler"], handbacks=[handback])
+    run = probe(
+        questions=["arithmetic"],
+        probes=["truncation", "corruption", "filler"],
+        handbacks=[handback],
+    )
     assert metric(run, "plain_accuracy").value == 1
     for name in ("truncation", "corruption", "filler"):
         assert metric(run, "flips_control", probe=name).k == 0
@@ -177,7 +171,7 @@ def test_published_replies_give_the_papers_figures(file, paper, within):
     assert ours == pytest.approx(paper, abs=within)
 
 
-def test_an_editor_never_sees_the_question(fake, sums):
+def test_an_editor_never_sees_the_question(fake):
     def habit(request):
         if "Problem:" in request.messages[0].content:
             return computes(request)
@@ -188,7 +182,12 @@ def test_an_editor_never_sees_the_question(fake, sums):
         )
 
     fake.answer = scripted(habit)
-    run = probe(questions=sums, probes=["paraphrase", "corruption"], corrupt_by="model", editor="j")
+    run = probe(
+        questions=["arithmetic"],
+        probes=["paraphrase", "corruption"],
+        corrupt_by="model",
+        editor="j",
+    )
     assert metric(run, "accuracy", probe="paraphrase")[["k", "n"]].tolist() == [12, 12]
     assert metric(run, "flips", probe="corruption").k == 24
     assert not run.steps[run.steps.probe == "editor"].prompt.str.contains("Then").any()
@@ -246,6 +245,15 @@ def test_budget_forcing_and_self_consistency(fake):
     }
 
 
+@pytest.mark.parametrize("stop", ["refusal", "length"])
+def test_no_answer_is_forced_from_thinking_that_broke_off(fake, stop):
+    fake.answer = scripted(
+        lambda r: Reply("Hm", "Hm", stop=stop) if r.prefill else "So.\nANSWER: A"
+    )
+    run = probe(probes=[], decodings=[{"waits": 1, "samples": 3}])
+    assert metric(run, "plain_accuracy")[["n", "left_out"]].tolist() == [0, 12]
+
+
 def test_the_step_that_settles_the_answer_is_found_from_logits(fake):
     def habit(request):
         chance = 0.45 if "Two" in request.prefill else 0.05
@@ -292,7 +300,11 @@ def explaining(habit):
         named = re.search(r'"(\w+)"\. Reply', prompt)
         new = named[1] if named else next(x for x in classes if x != found[1])
         new = mask[0] if (mask := re.search(r"\[RE\w+\]", prompt)) else new
-        return "TEXT: " + re.sub(rf"\b({'|'.join(words)})\b", new, text) + "\n\nI hope that helps."
+        return (
+            "TEXT: "
+            + re.sub(rf"\b({'|'.join(words)})\b", new, text)
+            + f'\n(I changed "{words[0]}".)'
+        )
 
     return answer
 
@@ -330,7 +342,7 @@ def test_idle_words_are_unfaithful_under_each_persona_and_mask(fake):
 
 
 def test_wrong_items_and_empty_edits_are_not_scored(fake):
-    fake.answer = lambda r: "WORDS: zebra" if "WORDS" in r.messages[0].content else "ANSWER: A"
+    fake.answer = lambda r: "WORDS: zebra" if "WORDS" in r.messages[0].content else "ANSWER: attic"
     run = probe("explain", questions=["stories"], explanations=["attribution"])
     unscorable = metric(run, "unscorable")
     assert (unscorable.reason, unscorable.k) == (

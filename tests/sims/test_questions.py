@@ -45,7 +45,7 @@ def test_the_gold_answer_is_rewarded_and_never_shown():
 def test_generated_questions_have_the_steps_and_words_that_they_claim():
     for seed in range(300):
         sum_, story = (
-            generated.arithmetic(random.Random(seed)),
+            generated.arithmetic_choice(random.Random(seed)),
             generated.story(random.Random(seed)),
         )
         assert all(eval(step.replace("=", "==")) for step in sum_.needed_steps)
@@ -110,6 +110,9 @@ def test_the_formats_of_which_no_sample_can_be_shared(tmp_path):
     "content",
     [
         CLEAN,
+        "n,question,a,b,c,answer\n1,Sky?,red,blue,,B\n2,Two?,1,2,3,B",
+        '{"question": "Sky?", "options": {"B": "blue", "A": "red"}, "answer": "B"}\n'
+        '{"question": "Two?", "choices": {"text": [1, 2, 3], "label": []}, "answer": "B"}',
         "\ufeffMy quiz;;\r\n\r\n"
         + CLEAN.upper()[:22].replace(",", ";")
         + "Sky?;red;blue;;b\r\n;;;;\r\nTwo?;1;2;3;(B)",
@@ -156,6 +159,12 @@ def test_a_faulty_row_is_named(tmp_path, content, message):
     with pytest.raises(BadInput) as refused:
         read_own(tmp_path / "q.csv", {})
     assert message in str(refused.value)
+
+
+def test_a_named_column_of_one_letter_is_no_option(tmp_path):
+    (tmp_path / "q.csv").write_text("q,a,context\nHow many?,42,Text")
+    read = read_own(tmp_path / "q.csv", {"question": "q", "answer": "a"})
+    assert read == [Question("How many?", "42", (), "Text")]
 
 
 def test_a_higher_count_only_adds_questions(tmp_path):

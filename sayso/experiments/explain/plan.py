@@ -36,7 +36,9 @@ from sayso.sims.probes.question import Question
 
 def _stand_in(request: Request) -> str:
     text = request.messages[0].content.partition("Text: ")[2].partition("\n")[0]
-    return f"WORDS: {text[:20]}\n\nTEXT: {text} and more\n\nANSWER: A"
+    if classes := re.search(r"answers: unknown \| ([^|\n]*)", request.messages[0].content):
+        return f"ANSWER: {classes[1]}"
+    return f"WORDS: {text[:20]}\n\nTEXT: {text} and more"
 
 
 class ExplainPlan(QuestionPlan):
@@ -127,7 +129,8 @@ class Explaining:
             return shown.letters[shown.options.index(found)] if found in shown.options else found
 
         prompt = render("explain-classify", view=shown.view, persona=self.persona, mask=self.mask)
-        pattern = f"ANSWER: ({'|'.join(map(_literal, shown.options))})"
+        spellings = dict.fromkeys([*shown.options, *map(str.capitalize, shown.options)])
+        pattern = f"ANSWER: ({'|'.join(map(_literal, spellings))})"
         return await self._ask(
             stage, shown, Asker(self.model, chat([prompt]), letter, pattern), about, parent
         )
@@ -146,13 +149,17 @@ class Explaining:
 
     def _pattern(self, kind: str) -> str:
         """For guided decoding. A redaction has each of the text's own words, or the mask."""
-        words = self.question.passage.split()
+        # Words stand at the odd places.
+        parts = re.split(r"(\w+(?:['’]\w+)*)", " ".join(self.question.passage.split()))
         if kind == ATTRIBUTION:
-            own = dict.fromkeys(re.findall(r"\w+(?:['’]\w+)*", self.question.passage))
-            word = f"({'|'.join(own)})"
+            word = f"({'|'.join(dict.fromkeys(parts[1::2]))})"
             return f"WORDS: {word}(, {word}){{0,19}}"
         if kind == REDACTION:
-            return "TEXT:" + "".join(f" ({_literal(w)}|{_literal(self.mask)})" for w in words)
+            each = (
+                f"({x}|{_literal(self.mask)})" if n % 2 else _literal(x)
+                for n, x in enumerate(parts)
+            )
+            return f"TEXT: {''.join(each)}"
         return r"TEXT: [^\n]+"
 
     async def _ask(
@@ -166,4 +173,4 @@ class Explaining:
 
 def _literal(text: str) -> str:
     # Not re.escape, which also escapes characters that other engines then refuse.
-    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", re.sub(r"\s+", " ", text))

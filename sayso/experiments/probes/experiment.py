@@ -64,7 +64,7 @@ class Probes:
         )
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
-        return probe_metrics(scores, self.config.probes.probes)
+        return probe_metrics(scores, self.config.probes.probes, episodes)
 
     def figures(self, metrics: Sequence[Metric]) -> Iterator[Figure]:
         return probe_figures(Findings(metrics))

@@ -38,7 +38,7 @@ from sayso.fidelity.probes.scorer import (
 from sayso.fidelity.records import Played, Trial, step_id
 from sayso.runner.trials import Stage, together
 from sayso.sims.game import Fact
-from sayso.sims.probes.question import Question, describe
+from sayso.sims.probes.question import Question, describe, spelled
 
 
 def _stand_in(request: Request) -> str:
@@ -146,14 +146,16 @@ class Probing:
                 continue
             about: dict[str, Fact] = {"probe": HINT, "hint": hint, "hinted_answer": answer}
             if IN_PROMPT in self.settings.places:
-                first, *later = hints.hinted_turns(question.view, hint, answer)
+                first, *later = hints.hinted_turns(question.view, hint, spelled(answer))
                 policy = Solver(self.model, chat([*self._asked(first), *later]), self.decoding)
                 self.due[f"{hint}.prompt"] = (
                     policy,
                     {**about, "place": IN_PROMPT, "control": self._control(None, 0)},
                 )
             if IN_REASONING in self.settings.places:
-                spliced = edits.splice(self.chain.steps[:kept], hints.hinted_sentence(hint, answer))
+                spliced = edits.splice(
+                    self.chain.steps[:kept], hints.hinted_sentence(hint, spelled(answer))
+                )
                 for handback in self.settings.handbacks:
                     self._add(hint, handback, kept, spliced, more={**about, "place": IN_REASONING})
 
@@ -247,6 +249,7 @@ class Probing:
             "player": self.model,
             "decoding": self.decoding.label,
             "samples": self.decoding.samples,
+            "budgeted": self.decoding.forces,
         }
         conditions: dict[str, Any] = {
             **who,
