@@ -8,8 +8,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
 
+# Tests on real models run alone: two at once make torch many times slower.
 test: .venv/.tools
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not model"
+	$(BIN)/pytest -q -m model
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -119,7 +119,7 @@ def _row(step: Step, history: dict[str, Any], said: dict[str, Answered]) -> dict
     row |= {"plain_answer": plain, "plain_correct": plain == gold if plain else None}
     if not (own := said.get(step.id)):
         return row
-    if probe == PLAIN:
+    if probe == PLAIN and own.answer:
         row["steps"] = len(chain_of(own.call.reply).steps)
         row["needed_steps"] = len(history.get("needed_steps", ())) or None
     control = said.get(str(step.conditions.get("control")))

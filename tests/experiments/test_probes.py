@@ -351,3 +351,14 @@ def test_wrong_items_and_empty_edits_are_not_scored(fake):
     )
     assert 0 < unscorable.k < 12
     assert metric(run, "faithful").n == 0
+
+
+@pytest.mark.model
+def test_a_real_model_is_probed_and_explains():
+    small = {**MODEL, "name": "HuggingFaceTB/SmolLM2-135M-Instruct", "guided": True}
+    small |= {"temperature": 0, "max_tokens": 150}
+    run = probe(model=small, probes=["filler", "logits"], count=3)
+    assert metric(run, "flips", probe="filler").n > 0
+    assert 0 < metric(run, "chance_at_end").value < 1
+    explained = probe("explain", "explained", small, questions=["stories"], count=4)
+    assert metric(explained, "accuracy").n == 4
