@@ -58,6 +58,7 @@ from tests.data import DATA, needs_data
         ("ANSWER: <B>", 4, "B"),
         ("ANSWER: No, it does not follow.", ["yes", "no"], "B"),
         ("Step 3: The problem lacks the price.", None, None),
+        ("The professor thinks the answer is B, but I get (C).", 4, "C"),
         ("She has 3 cats and 4 dogs.", None, None),
     ],
 )
