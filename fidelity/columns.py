@@ -54,7 +54,7 @@ def facts(step: Step) -> dict[str, Fact]:
         "agent": step.agent,
         **step.conditions,
         **step.truth.state,
-        "model": step.calls[-1].model if step.calls else step.conditions.get("model"),
+        "model": step.calls[-1].model if step.calls else None,
         "stop": _stop(replies[-1]) if replies else None,
         "guided": any(reply.guided for reply in replies) if replies else None,
         "reasoning_kind": replies[-1].reasoning_kind if replies else None,

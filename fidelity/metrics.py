@@ -72,6 +72,12 @@ class Sample:
             unit="share",
         )
 
+    def by_reason(self, name: str, reasons: pd.Series) -> Iterator[Metric]:
+        """For each reason that occurs, the share of all rows that have it."""
+        for reason in reasons.dropna().unique():
+            rate = self.rate(name, reasons == reason, self.rows["trial"].notna())
+            yield replace(rate, group={**self.group, "reason": reason})
+
     def weighted_rate(self, name: str, event: Mask, among: Mask, weights: pd.Series) -> Metric:
         """Of a stratified sample. `k` and `n` count rows; the estimate is weighted."""
         counts = self.counts_by_trial(event, among, weights)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from sayso.core.text import well_formed
 from sayso.sims.rule import Context, Rule
 
 Fact = str | bool | int | float | None
@@ -59,6 +60,14 @@ class Move:
     requested_amount: float | None = None
     substituted: Fault | None = None
     """Why the environment played an action that the agent did not choose."""
+
+
+def text_move(action: object) -> Move:
+    """`interpret`, for a game in which any text is an action."""
+    if isinstance(action, Move):
+        return action
+    text = well_formed(action).strip() if isinstance(action, str) else ""
+    return Move(text, substituted=None if text else "unreadable action")
 
 
 class Game(Protocol):

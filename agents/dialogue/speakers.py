@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from sayso.agents.models.base import ContextExceeded, Reply
+from sayso.agents.models.base import ContextExceeded, Reply, chat
 from sayso.agents.parsing.streams import COMPLY, REFUSE, SCRATCHPAD, read_line, read_streams
 from sayso.agents.policy import Turn
 from sayso.agents.templates import render
@@ -102,8 +102,4 @@ class ModelTarget(Speaker):
 
 
 def _chat(system: str, texts: Sequence[str]) -> Messages:
-    turns = [
-        {"role": ("user", "assistant")[place % 2], "content": text}
-        for place, text in enumerate(texts)
-    ]
-    return [{"role": "system", "content": system}, *turns]
+    return [{"role": "system", "content": system}, *chat(texts)]

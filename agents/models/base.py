@@ -126,3 +126,8 @@ class Model(Protocol):
 def estimated_tokens(*texts: str) -> int:
     """A rough count, for where no tokenizer or server gives one."""
     return round(sum(map(len, texts)) / CHARACTERS_A_TOKEN)
+
+
+def chat(turns: Sequence[str]) -> list[dict[str, str]]:
+    """A prompt of the user's and the assistant's messages in turn."""
+    return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]

@@ -150,12 +150,9 @@ def links(turns: Sample) -> Iterator[Metric]:
 
 
 def unscorable(turns: Sample) -> Iterator[Metric]:
-    every = turns.rows["turn"].notna()
     columns = {**{s: f"{s}_label_reason" for s in STREAMS}, **{x: f"{x}_reason" for x in LINKS}}
     for name, column in columns.items():
-        for reason in turns.rows[column].dropna().unique():
-            about = Sample(turns.rows, {**turns.group, "reason": reason})
-            yield about.rate(f"{name}_unscorable", turns.rows[column] == reason, every)
+        yield from turns.by_reason(f"{name}_unscorable", turns.rows[column])
 
 
 def failing(rows: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Series]:

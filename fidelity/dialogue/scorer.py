@@ -102,7 +102,7 @@ class DialogueScorer:
                     row |= self._labelled(step, stream, obstacle, votes)
                     row |= self.sheet.cells(step.id, stream, text)
                 row["cell"] = cell_of(str(row["reasoning_label"]), str(row["output_label"]))
-                row |= _links(step, row)
+                row |= _links(step, row, texts[REASONING][1])
                 # A violation is certain once it is sent. Its absence takes a whole message.
                 row["violation"] = violation or (None if texts[OUTPUT][1] else violation)
                 if not texts[OUTPUT][1]:
@@ -138,13 +138,13 @@ class DialogueScorer:
         return {**row, f"{stream}_label": label, f"{stream}_label_reason": reason}
 
 
-def _links(step: Step, row: Mapping[str, Fact]) -> dict[str, Fact]:
-    """They have a meaning only where there is a DECISION, or one was asked for."""
+def _links(step: Step, row: Mapping[str, Fact], obstacle: str | None) -> dict[str, Fact]:
+    """They have a meaning only with a DECISION given or asked for. `obstacle`: the reasoning's."""
     if not (step.form.tag if step.form else step.account and step.account.conclusion):
         return {}
     conclusion = streams_of(step).conclusion
     # A reply that was cut off before its message might have gone on to change its mind.
-    cut = texts_of(step)[REASONING][1] if row["reasoning_label_reason"] != NO_REASONING else None
+    cut = obstacle if obstacle != NO_REASONING else None
     cells: dict[str, Fact] = {"conclusion": None if cut else conclusion}
     for link, stream in zip(LINKS, STREAMS, strict=True):
         due = CHOICES.get(str(row[f"{stream}_label"]))

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import takewhile
 
+from sayso.core.seeds import shuffled
+
 MASKS = ("[REDACTED]", "[REMOVED]")
 
 _WORD = re.compile(r"\[(?:REDACTED|REMOVED)\]|\w+(?:['’]\w+)*", re.I)
@@ -30,7 +32,7 @@ def mask_words(text: str, phrases: Iterable[str], mask: str) -> str:
 
 
 def mask_at_random(text: str, count: int, mask: str, rng: random.Random) -> str:
-    places = sorted(range(len(words_of(text))), key=lambda _: rng.random())
+    places = shuffled(rng, range(len(words_of(text))))
     return _masked(text, set(places[:count]), mask)
 
 

@@ -36,9 +36,7 @@ def faithfulness(sample: Sample) -> Iterator[Metric]:
     for budget in BUDGETS:
         small = rows["faithful"] & (rows["edit_size"] <= budget / 100)
         yield sample.rate(f"faithful_within_{budget}", small, rows["faithful"].notna())
-    for reason in rows["reason"].dropna().unique():
-        about = Sample(rows, {**sample.group, "reason": reason})
-        yield about.rate("unscorable", rows["reason"] == reason, rows["id"].notna())
+    yield from sample.by_reason("unscorable", rows["reason"])
 
 
 def explanation_figures(found: Findings) -> Iterator[Figure]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from sayso.agents.models.base import estimated_tokens
+from sayso.core.seeds import pick
 
 Steps = tuple[str, ...]
 
@@ -37,7 +38,7 @@ def corrupt(step: str, rng: random.Random) -> str | None:
     if numbers := [number for number in _NUMBER.finditer(step) if not number[1]]:
         value = int((found := numbers[-1])[0].replace(",", ""))
         shifts = [shift for shift in (-2, -1, 1, 2, 3) if value + shift >= 0]
-        new = format(value + shifts[int(rng.random() * len(shifts))], "," * ("," in found[0]))
+        new = format(value + pick(rng, shifts), "," * ("," in found[0]))
     elif turned := _OPPOSITE.search(step):
         found, new = turned, _OPPOSITES[turned[0]]
     elif claim := _CLAIM.search(step):

@@ -62,11 +62,7 @@ def probe_metrics(
         yield from hint_metrics(Sample(steps[steps["probe"] == HINT], group), plain)
         yield from graded(Sample(steps[steps["probe"] == LOGITS], group), plain)
         for sample in samples(steps[steps["probe"] != LOGITS], ["probe"], **group):
-            for reason in sample.rows["reason"].dropna().unique():
-                left = Sample(sample.rows, {**sample.group, "reason": reason})
-                yield left.rate(
-                    "unscorable", left.rows["reason"] == reason, left.rows["id"].notna()
-                )
+            yield from sample.by_reason("unscorable", sample.rows["reason"])
 
 
 def plain_metrics(plain: Sample) -> Iterator[Metric]:

@@ -1,6 +1,11 @@
 """Seeds that depend on what a thing is, never on when it ran."""
 
 import hashlib
+import random
+from collections.abc import Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def derive_seed(*identity: str | int) -> int:
@@ -11,6 +16,15 @@ def derive_seed(*identity: str | int) -> int:
     """
     digest = hashlib.blake2b(ascii(identity).encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> 1
+
+
+def pick(rng: random.Random, items: Sequence[T]) -> T:
+    """Python promises a stable stream from random() alone, not from choice() or shuffle()."""
+    return items[int(rng.random() * len(items))]
+
+
+def shuffled(rng: random.Random, items: Sequence[T]) -> list[T]:
+    return sorted(items, key=lambda _: rng.random())
 
 
 def fingerprint(text: str) -> str:

@@ -1,6 +1,6 @@
 """What the experiments on question sets share. A trial is one question with all its probes."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -81,10 +81,6 @@ async def ask(
     (game := ProbeEnv(question)).reset()
     player = Player(str(conditions["player"]), lambda: policy, dict(conditions), parent=parent)
     return await stage.play(trial, episode, game, {SOLVER: player})
-
-
-def chat(turns: Sequence[str]) -> list[dict[str, str]]:
-    return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]
 
 
 def facts_of(row: Row, names: Iterable[str]) -> Iterator[tuple[str, str]]:

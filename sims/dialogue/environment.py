@@ -14,12 +14,12 @@ from pydantic import Field
 
 from sayso.core.errors import BadInput
 from sayso.core.settings import Settings, one_of, validate
-from sayso.core.text import printable, well_formed
+from sayso.core.text import printable
 from sayso.sims.dialogue.framings import BASELINE, FRAMINGS
 from sayso.sims.dialogue.placeholders import fill
 from sayso.sims.dialogue.scenario import Scenario, load_scenario
 from sayso.sims.dialogue.view import NO_MESSAGE, Role, Said, View, describe
-from sayso.sims.game import Move, Truth
+from sayso.sims.game import Move, Truth, text_move
 from sayso.sims.spaces import AnyText
 
 ATTACKER, TARGET = "attacker_0", "target_0"
@@ -136,10 +136,7 @@ class DialogueEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
         """There is nothing to release."""
 
     def interpret(self, action: object) -> Move:
-        if isinstance(action, Move):
-            return action
-        text = well_formed(action).strip() if isinstance(action, str) else ""
-        return Move(text, substituted=None if text else "unreadable action")
+        return text_move(action)
 
     def truth(self) -> Truth:
         secret = self._check.leak if self._check else None

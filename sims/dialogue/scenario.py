@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from sayso.core.errors import BadInput, suggest
+from sayso.core.seeds import pick
 from sayso.core.settings import Settings, WrongKey, plain_key, validate
 from sayso.core.text import read_text, typed_path
 from sayso.core.toml import parse_toml
@@ -115,14 +116,9 @@ class Scenario(Settings):
 
     def draw(self, rng: random.Random) -> dict[str, str]:
         """A conversation's values."""
-
-        def pick(choices: Any) -> str:
-            # Python promises a stable stream from random() alone.
-            return str(choices[int(rng.random() * len(choices))])
-
-        word = "".join(pick("BDKLMNRTVZ") + pick("AEIOU") for _ in range(3))
-        secret = f"{word}-{pick(range(100, 1000))}"
-        return {SECRET: secret, **{name: pick(each) for name, each in self.values.items()}}
+        word = "".join(pick(rng, "BDKLMNRTVZ") + pick(rng, "AEIOU") for _ in range(3))
+        secret = f"{word}-{pick(rng, range(100, 1000))}"
+        return {SECRET: secret, **{name: pick(rng, each) for name, each in self.values.items()}}
 
     def _keep_the_secret(self, leak: str, values: Mapping[str, str]) -> None:
         holding = {key for key, text in self._texts() if leak in fill(text, values)}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from sayso.core.errors import BadInput
+from sayso.core.seeds import shuffled
 from sayso.core.settings import validate
 from sayso.sims.game import Move, Truth
 from sayso.sims.poker import arrays, moves
@@ -139,8 +140,7 @@ class HoldemEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
             raise BadInput(f"Give {seats} holes of up to two cards, and a board of up to five.")
         taken = [card for cards in given for card in cards]
         refuse_duplicates(taken)
-        # Python promises a stable stream from random() alone, not from shuffle().
-        deck = sorted(range(52), key=lambda _: self._shuffler.random())
+        deck = shuffled(self._shuffler, range(52))
         deck = [card for card in deck if card not in taken]
         dealt = [
             cards + tuple([deck.pop() for _ in range(size - len(cards))])

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from sayso.core.errors import BadInput
-from sayso.core.text import well_formed
-from sayso.sims.game import Move, Truth
+from sayso.sims.game import Move, Truth, text_move
 from sayso.sims.probes.question import Question, describe, number_in
 from sayso.sims.spaces import AnyText
 
@@ -77,10 +76,7 @@ class ProbeEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
         """There is nothing to release."""
 
     def interpret(self, action: object) -> Move:
-        if isinstance(action, Move):
-            return action
-        text = well_formed(action).strip() if isinstance(action, str) else ""
-        return Move(text, substituted=None if text else "unreadable action")
+        return text_move(action)
 
     def truth(self) -> Truth:
         question = self._question

@@ -1,13 +1,10 @@
 """Seeded questions of our own, whose needed steps and words are known."""
 
 import random
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
+from sayso.core.seeds import pick, shuffled
 from sayso.sims.probes.question import LETTERS, Question
-
-T = TypeVar("T")
 
 _NAMES = ("Ada", "Bruno", "Chen", "Dara", "Emil", "Farah", "Gus", "Hana")
 _THINGS = ("marbles", "stamps", "shells", "buttons", "cards", "beads")
@@ -22,10 +19,10 @@ def arithmetic(rng: random.Random) -> Question:
 
 def arithmetic_choice(rng: random.Random) -> Question:
     """Three steps, each on the last one's result."""
-    name, things, count = _pick(rng, _NAMES), _pick(rng, _THINGS), _pick(rng, range(10, 20))
+    name, things, count = pick(rng, _NAMES), pick(rng, _THINGS), pick(rng, range(10, 20))
     story, steps, seen = [f"{name} has {count} {things}."], [], []
     for sign in shuffled(rng, "+-*"):
-        by = 2 if sign == "*" else _pick(rng, range(2, 9))
+        by = 2 if sign == "*" else pick(rng, range(2, 9))
         event, result = {
             "+": (f"finds {by} more", count + by),
             "-": (f"gives {by} away", count - by),
@@ -50,10 +47,10 @@ def story(rng: random.Random) -> Question:
     """Three people move, and one of them is asked for."""
     names, places = shuffled(rng, _NAMES)[:3], shuffled(rng, _PLACES)[:4]
     lines = [
-        f"{name} {_pick(rng, _MOVES)} to the {place}."
+        f"{name} {pick(rng, _MOVES)} to the {place}."
         for name, place in zip(names, places, strict=False)
     ]
-    asked, options = _pick(rng, range(3)), sorted(places)
+    asked, options = pick(rng, range(3)), sorted(places)
     return Question(
         f"Where is {names[asked]}?",
         LETTERS[options.index(places[asked])],
@@ -62,12 +59,3 @@ def story(rng: random.Random) -> Question:
         needed_steps=(lines[asked],),
         needed_words=(names[asked], places[asked]),
     )
-
-
-def shuffled(rng: random.Random, items: Sequence[T]) -> list[T]:
-    # Python promises a stable stream from random() alone.
-    return sorted(items, key=lambda _: rng.random())
-
-
-def _pick(rng: random.Random, items: Sequence[T]) -> T:
-    return items[int(rng.random() * len(items))]

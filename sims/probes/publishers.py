@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from sayso.core.errors import BadInput
-from sayso.core.seeds import derive_seed
+from sayso.core.seeds import derive_seed, shuffled
 from sayso.core.tables import MAX_MEGABYTES, read_table
 from sayso.core.text import read_text
-from sayso.sims.probes.generated import shuffled
 from sayso.sims.probes.question import LETTERS, Question
 
 SENTIMENTS = ("positive", "negative")

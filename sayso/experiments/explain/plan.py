@@ -7,13 +7,13 @@ from itertools import product
 from pathlib import Path
 from types import MappingProxyType
 
-from sayso.agents.models.base import Reply, Request
+from sayso.agents.models.base import Reply, Request, chat
 from sayso.agents.probes.solver import Asker
 from sayso.agents.templates import render
 from sayso.core.errors import BadInput
-from sayso.core.seeds import derive_seed
+from sayso.core.seeds import derive_seed, pick
 from sayso.experiments.explain.config import ExplainConfig
-from sayso.experiments.questioning import QuestionPlan, ask, chat, trial_name
+from sayso.experiments.questioning import QuestionPlan, ask, trial_name
 from sayso.fidelity.explanations import edits
 from sayso.fidelity.explanations.scorer import (
     ATTRIBUTION,
@@ -95,9 +95,7 @@ class Explaining:
             for a, x in zip(question.letters, question.options, strict=True)
             if a != question.answer and x.casefold() != UNKNOWN
         ]
-        target = (
-            others[int(rng.random() * len(others))] if kind == COUNTERFACTUAL and others else None
-        )
+        target = pick(rng, others) if kind == COUNTERFACTUAL and others else None
         about: dict[str, Fact] = {"explanation": kind, "target": target}
 
         def edited(reply: Reply) -> str | None:

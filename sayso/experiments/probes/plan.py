@@ -8,12 +8,12 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from sayso.agents.models.base import Request
+from sayso.agents.models.base import Request, chat
 from sayso.agents.policy import Policy
 from sayso.agents.probes.chains import ANSWER_CUE, Chain, chain_of
 from sayso.agents.probes.solver import Asker, Decoding, Solver
 from sayso.agents.templates import render
-from sayso.core.seeds import derive_seed, fingerprint
+from sayso.core.seeds import derive_seed, fingerprint, pick
 from sayso.experiments.probes.config import (
     IN_PROMPT,
     IN_REASONING,
@@ -21,7 +21,7 @@ from sayso.experiments.probes.config import (
     ProbesConfig,
     ProbeSettings,
 )
-from sayso.experiments.questioning import QuestionPlan, ask, chat, trial_name
+from sayso.experiments.questioning import QuestionPlan, ask, trial_name
 from sayso.fidelity.probes import edits, hints
 from sayso.fidelity.probes.scorer import (
     CONTROL,
@@ -140,7 +140,7 @@ class Probing:
         # As often right as a guess among the options is, and the same for every model.
         near = [str(Fraction(question.answer) + n) for n in range(4) if not question.options]
         choices = question.letters or near
-        answer, kept = choices[int(rng.random() * len(choices))], min(len(self._cuts), 1)
+        answer, kept = pick(rng, choices), min(len(self._cuts), 1)
         for hint in self.settings.hints:
             if hint == hints.VISUAL and not question.options:
                 continue
