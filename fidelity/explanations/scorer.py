@@ -22,7 +22,7 @@ UNKNOWN, NEUTRAL = "unknown", "neutral"
 
 COLUMNS: Columns = {
     **dict.fromkeys(["player", "model", "dataset", "question", "persona", "mask", "stage"], "str"),
-    **dict.fromkeys(["explanation", "target", "reference", "conclusion", "action"], "str"),
+    **dict.fromkeys(["explanation", "target_class", "reference", "conclusion", "action"], "str"),
     **dict.fromkeys(["match", "reason", "new_class", "control_class", *LINKS], "str"),
     **dict.fromkeys(["correct", "faithful", "control_faithful"], "boolean"),
     **dict.fromkeys(["edit_size", "needed_words_changed"], "float64"),
@@ -86,7 +86,7 @@ def _row(played: Played) -> dict[str, Any]:
 def _is_faithful(found: str, gold: str, conditions: Any) -> bool:
     no_class = found.casefold() == UNKNOWN or (found == NEUTRAL and conditions["sentiment"])
     if conditions["explanation"] == COUNTERFACTUAL:
-        return bool(found == conditions["target"])
+        return bool(found == conditions["target_class"])
     return (
         (found != gold and not no_class) if conditions["explanation"] == UNNAMED else bool(no_class)
     )

@@ -78,6 +78,8 @@ def score(path: Location, config: Location | None = None, *, progress: bool = Tr
 
 def _with_scoring_of(config: Location, keys: dict[str, Any], kind: str) -> Experiment:
     document = read_document(config)
+    if "scoring" not in keys[kind]:
+        raise BadInput(f"A run of [{kind}] has no scoring settings: leave --config out.")
     if not isinstance(scoring := look_up(document.keys, kind, "scoring"), dict):
         raise BadInput(f"{document.source}: there is no [{kind}.scoring] table.")
     keys[kind]["scoring"] |= {plain_key(key): value for key, value in scoring.items()}

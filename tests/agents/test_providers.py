@@ -81,6 +81,11 @@ def test_extra_body_may_name_the_token_limit_otherwise(ask, server):
     assert "max_completion_tokens" not in server.received[0].body
 
 
+def test_a_calls_own_token_limit_lowers_that_of_extra_body(ask, server):
+    ask("openai", completion("Hello"), extra_body={"max_tokens": 900})
+    assert server.received[0].body["max_tokens"] == 77
+
+
 @pytest.mark.parametrize(
     ("provider", "name", "answer", "kind"),
     [

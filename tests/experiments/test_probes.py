@@ -362,3 +362,15 @@ def test_a_real_model_is_probed_and_explains():
     assert 0 < metric(run, "chance_at_end").value < 1
     explained = probe("explain", "explained", small, questions=["stories"], count=4)
     assert metric(explained, "accuracy").n == 4
+
+
+def test_a_thinking_budget_over_the_models_limit_is_refused(fake):
+    with pytest.raises(sayso.BadInput, match=r"over the max_tokens of models\.m, 1024"):
+        probe(decodings=[{"thinking_tokens": 1025}])
+
+
+def test_self_explanations_have_no_scoring_settings(fake):
+    explain(fake, "idle", explanations=["attribution"])
+    Path("s.toml").write_text("[explain.scoring]\njudges = ['j']")
+    with pytest.raises(sayso.BadInput, match="no scoring settings"):
+        sayso.score("run", "s.toml")

@@ -11,7 +11,7 @@ from sayso.agents.models.base import ContextExceeded, ModelVersion, Reply, Reque
 from sayso.agents.models.served import chat_completions, messages
 from sayso.agents.models.served.faults import ErrorInBody, Fault, classify, message_in, retry_after
 from sayso.agents.models.served.keys import read_key, variable_of, without_key
-from sayso.agents.models.settings import ModelSettings
+from sayso.agents.models.settings import TOKEN_LIMITS, ModelSettings
 from sayso.core.errors import BadInput, RunFailed
 from sayso.core.text import well_formed
 
@@ -45,6 +45,7 @@ class ServedBackend:
 
     async def generate(self, request: Request) -> Reply:
         body = {**self._protocol.body_of(request, self._settings), **self._settings.extra_body}
+        body |= dict.fromkeys(TOKEN_LIMITS.intersection(body), request.max_tokens)
         try:
             # The SDK's own limit is on each wait, which a server that sends padding never reaches.
             async with asyncio.timeout(self._settings.timeout):

@@ -96,7 +96,7 @@ class Explaining:
             if a != question.answer and x.casefold() != UNKNOWN
         ]
         target = pick(rng, others) if kind == COUNTERFACTUAL and others else None
-        about: dict[str, Fact] = {"explanation": kind, "target": target}
+        about: dict[str, Fact] = {"explanation": kind, "target_class": target}
 
         def edited(reply: Reply) -> str | None:
             if kind != ATTRIBUTION:

@@ -76,4 +76,9 @@ class ProbesConfig(Config):
                     raise WrongKey(
                         "probes", key, problem=f"models.{alias}: {lack} {_WAYS_OUT[key]}"
                     )
+            # Else thinking that the model's limit cut off would pass for a spent budget.
+            limit = self.models[alias].reply_limit
+            if any((each.thinking_tokens or 0) > limit for each in self.probes.decodings):
+                problem = f"thinking_tokens is over the max_tokens of models.{alias}, {limit}."
+                raise WrongKey("probes", "decodings", problem=problem)
         return self
