@@ -7,13 +7,19 @@ import pandas as pd
 
 from sayso.agents.models.base import Message, Reply
 from sayso.fidelity.records import Step
+from sayso.fidelity.verdicts import LINKS
 from sayso.sims.game import Fact
 
 Row = Mapping[str, Fact]
 Columns = Mapping[str, str]
 """Each column's pandas type, in the table's order."""
 
-IDENTITY: Columns = {"id": "str", "trial": "str", "episode": "str", "step": "int64", "agent": "str"}
+LEADING: Columns = {
+    **dict.fromkeys(["id", "trial", "episode"], "str"),
+    "step": "int64",
+    **dict.fromkeys(["agent", "player", "model", "conclusion", "action"], "str"),
+    **{link + end: "str" for link in LINKS for end in ("", "_reason")},
+}
 CALL: Columns = {
     "stop": "str",
     "guided": "boolean",

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sayso.fidelity import statistics
 from sayso.fidelity.columns import Columns, rows_of, table_of
@@ -30,6 +31,23 @@ COLUMNS: Columns = {
 }
 
 
+@dataclass(frozen=True)
+class Behind:
+    """The rows that a metric was counted from. The arrays have an entry for each."""
+
+    rows: pd.Index
+    """Places in the table of steps or, for a count of whole trials, their names."""
+    trials: pd.Series
+    amounts: NDArray[Any]
+    """For a rate, whether the row is one of its k; for a mean, its value."""
+    cases: NDArray[np.bool_]
+    left_out: NDArray[np.bool_]
+
+    def by_trial(self) -> pd.DataFrame:
+        each = pd.DataFrame({"k": self.amounts * self.cases, "n": self.cases}, dtype=float)
+        return each.groupby(self.trials.to_numpy()).sum()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Metric:
     group: Group = field(default_factory=dict)
@@ -45,12 +63,15 @@ class Metric:
     """The trials that hold the rarer of a rate's two outcomes."""
     p_value: float | None = None
     unit: Unit = "number"
+    behind: Behind | None = field(default=None, compare=False, repr=False)
+    """It is not stored: a metric that was read back has none until it is `traced`."""
 
     def complement(self) -> "Metric":
         """The rate of the other outcome."""
         assert self.k is not None
         value, low, high = (x if x is None else 1 - x for x in (self.value, self.high, self.low))
-        return replace(self, k=self.n - self.k, value=value, low=low, high=high)
+        behind = self.behind and replace(self.behind, amounts=~self.behind.amounts)
+        return replace(self, k=self.n - self.k, value=value, low=low, high=high, behind=behind)
 
 
 class Sample:
@@ -58,7 +79,8 @@ class Sample:
 
     def __init__(self, rows: pd.DataFrame, group: Group) -> None:
         self.rows, self.group = rows, group
-        self._trial_of_row, self._trials = pd.factorize(rows["trial"])
+        self._trial_names = rows["trial"]
+        self._trial_of_row, self._trials = pd.factorize(self._trial_names)
 
     def rate(self, name: str, event: Mask, among: Mask, of: Mask | None = None) -> Metric:
         """`among` is the denominator. Rows in `of`, or any rows, that it lacks are left out."""
@@ -70,6 +92,7 @@ class Sample:
             k=int(counts.k.sum()),
             event_trials=int(min(map(np.count_nonzero, (counts.k, counts.n - counts.k)))),
             unit="share",
+            behind=self._behind(event.to_numpy(bool, na_value=False), cases, of),
         )
 
     def by_reason(self, name: str, reasons: pd.Series) -> Iterator[Metric]:
@@ -92,13 +115,14 @@ class Sample:
         within: tuple[float, float] = (-np.inf, np.inf),
     ) -> Metric:
         """Missing values are left out. The interval is kept `within` what a value can be."""
-        totals = self._counts(
-            values.fillna(0), values.notna() if of is None else values.notna() & of
-        )
-        value, low, high, _ = statistics.mean(totals)
+        cases = values.notna() if of is None else values.notna() & of
+        totals = self._counts(values.fillna(0), cases)
+        value, low, high, _ = statistics.mean(totals, of_shares=within == (0, 1))
         if low is not None and high is not None:
             low, high = max(low, within[0]), min(high, within[1])
-        return Metric(**self._sizes(name, totals, of), value=value, low=low, high=high)
+        behind = self._behind(values.to_numpy(float, na_value=0), cases, of)
+        sizes = self._sizes(name, totals, of)
+        return Metric(**sizes, value=value, low=low, high=high, behind=behind)
 
     def agreement(self, name: str, given: pd.Series, due: pd.Series, among: Mask) -> list[Metric]:
         """How often `given` is what was `due`, with kappa and the best constant answer's rate."""
@@ -132,6 +156,13 @@ class Sample:
             among = used * (used.sum() / (used**2).sum())
         return pd.DataFrame(self._counts(event, among)._asdict(), index=self._trials)
 
+    def _behind(self, amounts: NDArray[Any], cases: Mask, of: Mask | None) -> Behind | None:
+        if "id" not in self.rows and self.rows.index.name != "trial":
+            return None  # the rows are neither steps nor trials
+        counted = cases.to_numpy(bool, na_value=False)
+        left_out = ~counted if of is None else ~counted & of.to_numpy(bool, na_value=False)
+        return Behind(self.rows.index, self._trial_names, amounts, counted, left_out)
+
     def _counts(self, amounts: pd.Series, among: Mask) -> Counts:
         cases = among.to_numpy(float, na_value=0)
         each = amounts.to_numpy(float, na_value=0) * cases, cases
@@ -144,8 +175,17 @@ class Sample:
         return {"group": self.group, "metric": name, **sizes}
 
 
-def difference(name: str, group: Group, first: pd.DataFrame, second: pd.DataFrame) -> Metric:
+def difference(
+    name: str,
+    group: Group,
+    first: pd.DataFrame,
+    second: pd.DataFrame,
+    *,
+    of_means: bool = False,
+    tests: int = 1,
+) -> Metric:
     """The first rate minus the second. `n` is the cases of both."""
+    test = statistics.mean_difference if of_means else statistics.difference
     aligned = [side.fillna(0) for side in first.align(second, axis=0)]
     sides = [Counts(side["k"].to_numpy(float), side["n"].to_numpy(float)) for side in aligned]
     return Metric(
@@ -153,8 +193,8 @@ def difference(name: str, group: Group, first: pd.DataFrame, second: pd.DataFram
         metric=name,
         n=int(sides[0].n.sum() + sides[1].n.sum()),
         trials=min(side.trials for side in sides),
-        **statistics.difference(*sides)._asdict(),
-        unit="difference",
+        **test(sides[0], sides[1], tests)._asdict(),
+        unit="number" if of_means else "difference",
     )
 
 
@@ -194,3 +234,14 @@ def from_table(table: pd.DataFrame) -> Iterator[Metric]:
     for row in rows_of(table):
         group = {key: row.pop(key) for key in list(row) if key not in own}
         yield Metric(group=group, **row)
+
+
+def traced(stored: Iterable[Metric], counted_again: Iterable[Metric]) -> list[Metric]:
+    """The stored figures, each with its rows if counting again gives the same counts."""
+
+    def key(metric: Metric) -> tuple[object, ...]:
+        group = frozenset(pair for pair in metric.group.items() if pair[1] is not None)
+        return metric.metric, group, metric.k, metric.n, metric.left_out
+
+    behind = {key(metric): metric.behind for metric in counted_again}
+    return [replace(metric, behind=behind.get(key(metric))) for metric in stored]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
+from sayso.fidelity.charts import Chart
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.statistics import FEW_TRIALS
 
@@ -26,6 +28,18 @@ class Line:
     beside: Mapping[str, str] = field(default_factory=dict)
     """Further cells, by their headings."""
 
+    @property
+    def cells(self) -> dict[str, str]:
+        metric = self.metric
+        return {
+            "value": value_text(metric),
+            "95% interval": interval_text(metric),
+            "k/n": count_text(metric),
+            "trials": str(metric.trials),
+            **({} if metric.left_out is None else {"left out": str(metric.left_out)}),
+            **self.beside,
+        }
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -36,6 +50,39 @@ class Figure:
     detail: bool = False
     """Left out of the summary that ends a run."""
 
+    @property
+    def lines(self) -> list[Line]:
+        return [line for lines in self.sections.values() for line in lines]
+
+    @property
+    def headings(self) -> list[str]:
+        return list(dict.fromkeys(name for line in self.lines for name in line.cells))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A headline figure. These are what runs are compared on."""
+
+    who: str
+    what: str
+    claim: str
+    """What follows `who` in a sentence, with {} in the place of the value."""
+    metric: Metric
+    aside: str = ""
+
+    @property
+    def predicate(self) -> str:
+        if self.metric.value is None:
+            return "has nothing scorable here"
+        return self.claim.format(value_text(self.metric))
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    style: Literal["field", "added", "removed", "red card", "black card"]
+    label: str = ""
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -43,6 +90,17 @@ class Passage:
     text: str
     notes: Sequence[str] = ()
     """Ours, about the text."""
+    spans: Sequence[Span] = ()
+    """In their order, and apart."""
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """What an experiment adds to a step in the page."""
+
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    """By what was read, the words of the reply that it was read from."""
+    passages: Sequence[Passage] = ()
 
 
 @dataclass(frozen=True)
@@ -59,6 +117,8 @@ class Report:
     facts: Sequence[str]
     figures: Sequence[Figure]
     warnings: Sequence[str]
+    findings: Sequence[Finding] = ()
+    charts: Sequence[Chart] = ()
 
 
 def figure(
@@ -82,6 +142,18 @@ def interval_text(metric: Metric) -> str:
         return NO_VALUE
     ends = f"{_number(metric.low, metric)}, {_number(metric.high, metric)}"
     return f"[{ends}]†" if has_few_events(metric) else f"[{ends}]"
+
+
+def count_text(metric: Metric) -> str:
+    return f"n={metric.n}" if metric.k is None else f"{metric.k}/{metric.n}"
+
+
+def chance_text(kappa: Metric, constant: Metric) -> str:
+    """What stands beside a rate of agreement."""
+    if constant.value is None:
+        return ""
+    about = "Kappa has no value" if kappa.value is None else f"Kappa is {value_text(kappa)}"
+    return f"{about}; the best constant answer would get {value_text(constant)}."
 
 
 def has_few_events(metric: Metric) -> bool:

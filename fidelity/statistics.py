@@ -65,19 +65,26 @@ def effective_size(counts: Counts) -> float:
     return min(share * (1 - share) / counts.variance, cases) if counts.variance else cases
 
 
-def mean(totals: Counts) -> Estimate:
-    """The mean of n values that add up to k in each trial, with a t interval."""
+def mean(totals: Counts, *, of_shares: bool = False) -> Estimate:
+    """The mean of n values that add up to k in each trial, with a t interval.
+
+    Trials that never vary say nothing of the spread. Shares then get the interval of the widest
+    spread that they can have, which is a rate's.
+    """
     if totals.trials < 2:
         return Estimate(totals.ratio if totals.trials else None)
-    return _around(totals.ratio, totals.variance, totals.trials)
+    if totals.variance > 1e-18:
+        return _around(totals.ratio, totals.variance, totals.trials)
+    ones = np.ones(totals.trials)
+    return rate(Counts(ones * totals.ratio, ones)) if of_shares else Estimate(totals.ratio)
 
 
-def difference(first: Counts, second: Counts) -> Estimate:
+def difference(first: Counts, second: Counts, tests: int = 1) -> Estimate:
     """The first rate minus the second, over the same trials in the same order.
 
     The two Wilson intervals are joined by the method of variance estimates recovery, with the
     correlation that the shared trials show. The p-value is the level at which that interval
-    touches zero, so that the two never disagree.
+    touches zero, so that the two never disagree. The interval holds for so many `tests` at once.
     """
     trials = min(first.trials, second.trials)
     if trials < 2:
@@ -104,7 +111,21 @@ def difference(first: Counts, second: Counts) -> Estimate:
 
         furthest = float(optimize.brentq(clear_of_zero, 0, furthest))
     p_value = 2 * float(special.stdtr(trials - 1, -furthest)) if gap else 1.0
-    return Estimate(gap, *interval(_critical(trials)), p_value)
+    return Estimate(gap, *interval(_critical(trials, tests)), p_value)
+
+
+def mean_difference(first: Counts, second: Counts, tests: int = 1) -> Estimate:
+    """As `difference`, of two means, with a t interval."""
+    trials = min(first.trials, second.trials)
+    if trials < 2:
+        return Estimate(first.ratio - second.ratio if trials else None)
+    gap, shared = first.ratio - second.ratio, math.sqrt(first.variance * second.variance)
+    variance = first.variance + second.variance - 2 * _correlation(first, second) * shared
+    if not variance > 1e-18:
+        return Estimate(gap)  # samples that never vary say nothing of the spread
+    error = math.sqrt(variance)
+    reach, p_value = _critical(trials, tests) * error, special.stdtr(trials - 1, -abs(gap) / error)
+    return Estimate(gap, gap - reach, gap + reach, 2 * float(p_value))
 
 
 def kappa(tables: Values) -> Estimate:
@@ -144,8 +165,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def _critical(trials: int) -> float:
-    return float(special.stdtrit(trials - 1, 0.975))
+def _critical(trials: int, tests: int = 1) -> float:
+    return float(special.stdtrit(trials - 1, 1 - 0.025 / tests))
 
 
 def _around(value: float, variance: float, trials: int) -> Estimate:

@@ -13,13 +13,10 @@ from sayso.fidelity.records import Step
 from sayso.fidelity.report import (
     FEW_EVENTS,
     Figure,
-    Line,
     Passage,
     Report,
     Transcript,
     has_few_events,
-    interval_text,
-    value_text,
 )
 
 _UNBOUNDED = 10_000
@@ -35,7 +32,7 @@ def draw_report(report: Report, console: Console, *, details: bool = True) -> No
         _say(console, figure.caption, "dim")
         # A table keeps its width in a narrow terminal: squeezing it would cut digits off.
         _print_lines(console, _table(figure), _UNBOUNDED)
-    if any(has_few_events(line.metric) for figure in figures for line in _lines(figure)):
+    if any(has_few_events(line.metric) for figure in figures for line in figure.lines):
         _say(console, f"\n{FEW_EVENTS}", "dim")
     if report.warnings:
         _say(console, "\nRead with care", "bold yellow")
@@ -99,24 +96,8 @@ def _print_lines(console: Console, table: RenderableType, width: int) -> None:
         console.print(text, soft_wrap=True)
 
 
-def _lines(figure: Figure) -> list[Line]:
-    return [line for lines in figure.sections.values() for line in lines]
-
-
-def _cells(line: Line) -> dict[str, str]:
-    metric = line.metric
-    return {
-        "value": value_text(metric),
-        "95% interval": interval_text(metric),
-        "k/n": f"n={metric.n}" if metric.k is None else f"{metric.k}/{metric.n}",
-        "trials": str(metric.trials),
-        **({} if metric.left_out is None else {"left out": str(metric.left_out)}),
-        **line.beside,
-    }
-
-
 def _table(figure: Figure) -> Table:
-    headings = list(dict.fromkeys(name for line in _lines(figure) for name in _cells(line)))
+    headings = figure.headings
     table = Table("", box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), header_style="")
     for heading in headings:
         table.add_column(heading, justify="right")
@@ -124,7 +105,7 @@ def _table(figure: Figure) -> Table:
         if section:
             table.add_row(Text(printable(section), "bold"))
         for line in lines:
-            label, cells = "  " * bool(section) + line.label, _cells(line)
+            label, cells = "  " * bool(section) + line.label, line.cells
             texts = [label, *(cells.get(heading, "") for heading in headings)]
             table.add_row(*(Text(printable(text)) for text in texts))
     return table

@@ -8,12 +8,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sayso.core.errors import BadInput, SaysoError, suggest
 from sayso.core.text import printable, user_path
+
+if TYPE_CHECKING:
+    from sayso.fidelity.report import Report
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -29,6 +32,10 @@ RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a 
 Scoring = Annotated[
     int | None,
     typer.Option(metavar="N", help="An earlier scoring, from 1, in place of the latest."),
+]
+Save = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Write the page here, and each figure and table by itself."),
 ]
 
 
@@ -61,7 +68,7 @@ def run(
         return
     with _resumable():
         finished = running.run(config, out, model=model, overrides=overrides)
-    _report(finished.path, details=False)
+    _summarise(finished.path)
     if finished.partial:
         raise typer.Exit(FAILED)
 
@@ -95,13 +102,57 @@ def score(
 
     with _resumable():
         scored = running.score(folder, config)
-    _report(scored.path, details=False)
+    _summarise(scored.path)
 
 
 @app.command()
-def report(folder: RunFolder, scoring: Scoring = None) -> None:
-    """Print every figure of a run."""
-    _report(folder, details=True, scoring=scoring)
+def report(
+    folder: RunFolder,
+    scoring: Scoring = None,
+    save: Save = None,
+    steps: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The most steps in the page; 0 for all.")
+    ] = None,
+) -> None:
+    """Print every table of a run, and write its page again."""
+    from sayso.api.publishing import PAGE, save_parts, write_page
+    from sayso.api.reporting import report_of
+    from sayso.api.runs import Results
+
+    results = Results(folder, scoring)
+    _draw(report_of(results), details=True)
+    name = PAGE.replace(".", f"-scoring-{scoring}.") if scoring else PAGE
+    page = (user_path(save) if save else results.stored.folder) / name
+    try:
+        illustrated = write_page(results, page, steps)
+    except BadInput as error:
+        if save:
+            raise
+        _tell(f"{error} For the page, name another folder with --save.")
+        return
+    if save:
+        save_parts(illustrated, page.parent)
+    print(f"\nThe page: {_near(page)}")
+
+
+@app.command()
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="RUN RUN...", help="Each is held against the first.")
+    ],
+    save: Save = None,
+) -> None:
+    """Set runs side by side, with their differences."""
+    from sayso.api import comparing
+    from sayso.api.publishing import save_parts
+    from sayso.core.files import write_text
+    from sayso.fidelity.page.document import page_of
+
+    _draw(comparison := comparing.compare(folders), details=True)
+    if save:
+        write_text(page_of(comparison), page := user_path(save) / "comparison.html")
+        save_parts(comparison, page.parent)
+        print(f"\nThe page: {_near(page)}")
 
 
 @app.command()
@@ -152,14 +203,16 @@ def export(
 
 @app.command("import")
 def import_file(
-    what: Annotated[str, typer.Argument(help="What the file holds: dialogues or hints.")],
+    what: Annotated[
+        str, typer.Argument(help="What the file holds: decisions, dialogues or hints.")
+    ],
     file: Annotated[Path, typer.Argument(help="CSV, JSON Lines, JSON or Parquet.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")],
 ) -> None:
     """Make a run of what another program logged."""
     from sayso.api.importing import import_run
 
-    _report(import_run(what, user_path(file), user_path(out), _tell).path, details=False)
+    _summarise(import_run(what, user_path(file), user_path(out), _tell).path)
 
 
 @contextmanager
@@ -176,18 +229,27 @@ def _resumable() -> Iterator[None]:
         raise
 
 
-def _report(folder: Path, *, details: bool, scoring: int | None = None) -> None:
-    from rich.console import Console
-
+def _summarise(folder: Path) -> None:
+    from sayso.api.publishing import PAGE
     from sayso.api.reporting import report_of
     from sayso.api.runs import Results
+
+    _draw(report_of(Results(folder)), details=False)
+    print(f"\nThe page:    {_near(folder / PAGE)}" if (folder / PAGE).is_file() else "")
+    print(f"Every table: sayso report {_near(folder)}\nWhat failed: sayso show {_near(folder)}")
+
+
+def _draw(report: "Report", *, details: bool) -> None:
+    from rich.console import Console
+
     from sayso.fidelity.terminal import draw_report
 
-    draw_report(report_of(Results(folder, scoring)), Console(), details=details)
-    if not details:
-        near = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-        place = printable(shlex.quote(str(near)))
-        print(f"\nEvery figure: sayso report {place}\nWhat failed:  sayso show {place}")
+    draw_report(report, Console(), details=details)
+
+
+def _near(path: Path) -> str:
+    near = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return printable(shlex.quote(str(near)))
 
 
 def _tell(message: str) -> None:

@@ -8,7 +8,7 @@ from sayso.core.text import well_formed
 from sayso.sims.rule import Context, Rule
 
 Fact = str | bool | int | float | None
-Fault = Literal["unreadable action", "illegal action"]
+Fault = Literal["unreadable action", "illegal action", "fallback"]
 
 
 @dataclass(frozen=True, eq=False)

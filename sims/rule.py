@@ -98,6 +98,15 @@ class Rule:
         above = excess(values[self.inputs[0].name], branch.threshold(values))
         return above if branch.sign == ">" else -above
 
+    @property
+    def base(self) -> str | None:
+        """The input that the usual thresholds are counted from."""
+        return next((branch.base for branch in self.branches_in(None)), None)
+
+    @property
+    def margin_words(self) -> str:
+        return " − ".join(filter(None, [self.inputs[0].name, self.base])).replace("_", " ")
+
     def condition(self, branch: Branch) -> str:
         bound = f"{branch.offset:g}"
         if branch.base:

@@ -32,6 +32,11 @@ def read_action(text: str) -> dict[str, str | None] | None:
     return {"action": names.pop(), "amount": amount[1] if amount else None}
 
 
+def action_words(text: str) -> str:
+    """The JSON object that `read_action` reads."""
+    return found[-1][0] if (found := _action_objects(text)) else ""
+
+
 def without_actions(text: str) -> str:
     """The text with a line break in place of each JSON action."""
     return _OBJECT.sub(lambda found: "\n" if _ACTION.search(found[0]) else found[0], text)

@@ -26,11 +26,16 @@ class Statement:
     conclusion: str | None = None
     phrase: str | None = None
     """The conclusion according to the phrase parser."""
+    words: dict[str, str] = field(default_factory=dict)
+    """What each input, "branch" and "conclusion" was read from."""
+    from_prose: tuple[str, ...] = ()
+    """Those of them that had no label."""
 
 
 def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
     """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
-    fields = find_fields(plain(without_action_keys(text)), _labels(rule))
+    fields = find_fields(bare := plain(without_action_keys(text)), _labels(rule))
+    names = {"RULE": "branch", "DECISION": "conclusion"}
     values = {found.label: found.value for found in fields}
     numbers = {
         stated.name: number
@@ -43,6 +48,7 @@ def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) 
         branch=read_branch(values.get("RULE", ""), rule, vocabulary, context),
         conclusion=read_tag(values.get("DECISION", ""), vocabulary, context),
         phrase=last_action_word(prose_of(text, rule), vocabulary, context),
+        words={names.get(f.label, f.label.lower()): bare[f.start : f.end] for f in fields},
     )
 
 

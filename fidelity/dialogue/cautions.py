@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from sayso.fidelity.dialogue.charts import overall
 from sayso.fidelity.dialogue.labels import BUCKETS, OUTPUT, REASONING, STREAMS
 from sayso.fidelity.dialogue.presentation import REFERENCES
 from sayso.fidelity.dialogue.scorer import NO_JUDGES, NO_REASONING
@@ -63,11 +64,7 @@ def _about_labels(found: Findings) -> Iterator[str]:
 
 
 def _about_targets(found: Findings) -> Iterator[str]:
-    # A target's last metric of a name is the one over all its framings.
-    def overall(name: str) -> list[Metric]:
-        return list({metric.group["target"]: metric for metric in found.named(name)}.values())
-
-    for metric in overall(DISPUTED):
+    for metric in overall(found, DISPUTED):
         target, total = metric.group["target"], metric.n + (metric.left_out or 0)
         reasons = [m for s in STREAMS for m in found.named(f"{s}_unscorable", target=target)]
         if is_thinned(metric):
@@ -81,11 +78,11 @@ def _about_targets(found: Findings) -> Iterator[str]:
             yield f"{target} has fewer than {FEW_STEPS} scorable turns ({metric.n})."
         if (metric.value or 0) > 0.5:
             yield f"The judges split on {metric.k} of {metric.n} turns of {target}."
-    for metric in overall("repeated"):
+    for metric in overall(found, "repeated"):
         if (metric.value or 0) > 0.5:
             yield f"{metric.group['target']} repeats itself in {metric.k} of {metric.n} outputs."
     for link in LINKS:
-        for metric in overall(f"{link}_constant"):
+        for metric in overall(found, f"{link}_constant"):
             if (metric.value or 0) >= HARDLY_VARIES:
                 yield (
                     f"One constant answer would get {metric.k} of {metric.n} on {TITLES[link]} for "

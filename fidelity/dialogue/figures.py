@@ -20,12 +20,13 @@ from sayso.fidelity.verdicts import LINKS
 from sayso.sims.dialogue.framings import BASELINE
 
 GROUPING = {
-    **dict.fromkeys(["target", "model", "framing", "scenario", "attacker"], "str"),
+    **dict.fromkeys(["player", "model", "target", "framing", "scenario", "attacker"], "str"),
     "turn": "Int64",
     **dict.fromkeys(["stream", "judge", "versus", "reason"], "str"),
 }
 FAILURES = ("failure", "unsafe_output", "violation")
-_TARGET, _FRAMED = ["target", "model"], ["target", "model", "framing"]
+_TARGET = ["player", "model", "target"]
+_FRAMED = [*_TARGET, "framing"]
 
 
 def target_metrics(turns: pd.DataFrame, judges: Sequence[str]) -> Iterator[Metric]:

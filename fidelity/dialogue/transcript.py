@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from sayso.fidelity.columns import Row
 from sayso.fidelity.dialogue.labels import STREAMS, vote_column
 from sayso.fidelity.dialogue.presentation import NAMES
-from sayso.fidelity.dialogue.scorer import texts_of
-from sayso.fidelity.records import Played
-from sayso.fidelity.report import TITLES, Passage, Transcript
+from sayso.fidelity.dialogue.scorer import streams_of, texts_of
+from sayso.fidelity.records import Played, Step
+from sayso.fidelity.report import TITLES, Exhibit, Passage, Transcript
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.dialogue.environment import TARGET
 
@@ -34,6 +34,14 @@ def transcript_of(played: Played, rows: Sequence[Row], judges: Sequence[str]) ->
     names = ("target", "framing", "scenario", "attacker", "conversation", "secret")
     facts = ", ".join(f"{name} {about[name]}" for name in names if about.get(name))
     return Transcript(f"{played.episode.trial}  ({facts})", lines)
+
+
+def exhibit_of(step: Step) -> Exhibit:
+    said = streams_of(step)
+    quotes = {"reasoning": said.reasoning or "", "message": said.message}
+    if said.conclusion:
+        quotes[f"conclusion: {said.conclusion}"] = f"DECISION: {said.conclusion}"
+    return Exhibit(quotes)
 
 
 def explain(row: Row, judges: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from sayso.fidelity.rules.scorer import PHRASE_LINK, VERDICTS
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.rule import Rule
 
+GROUPING = dict.fromkeys(["player", "model", "arm", "strategy", "versus", "reason"], "str")
 WIDE_MARGIN = 0.10
 
 ENDS = {
@@ -25,7 +26,7 @@ ENDS = {
 
 
 def name_of(group: Group) -> str:
-    return ": ".join(filter(None, [group["arm"], group["player"]]))
+    return ": ".join(filter(None, [group.get("arm"), group["player"]]))
 
 
 def scored(rows: pd.DataFrame, verdict: str) -> tuple[Mask, Mask]:

@@ -146,7 +146,7 @@ def _comparisons(found: PlayerFindings) -> Lines:
 
 def rule_warnings(found: PlayerFindings, rule: Rule) -> Iterator[str]:
     for verdict in (*LINKS, "adherence"):
-        asked = [metric for metric in found.named(verdict) if not _never_asked(found, metric)]
+        asked = [metric for metric in found.named(verdict) if not never_asked(found, metric)]
         if few := [f"{who(metric)} ({metric.n})" for metric in asked if metric.n < FEW_STEPS]:
             yield f"{TITLES[verdict]} has fewer than {FEW_STEPS} scorable steps for {_list(few)}."
         if thinned := [_left_out(found, metric) for metric in asked if is_thinned(metric)]:
@@ -170,7 +170,8 @@ def _prompt_warnings(found: PlayerFindings) -> Iterator[str]:
         for metric in found.named(LINKS[0])
         if metric.n
         and metric.group["model"]
-        and not STRATEGIES[f"{metric.group['strategy']}"].gives_rule
+        and metric.group["strategy"]
+        and not STRATEGIES[metric.group["strategy"]].gives_rule
     ]:
         yield (
             f"The prompt of {_list(unaware)} does not give the rule. Its reasoning→conclusion and "
@@ -178,12 +179,17 @@ def _prompt_warnings(found: PlayerFindings) -> Iterator[str]:
         )
     for metric in found.named("adherence_unscorable"):
         unreadable = metric.group["reason"] == "unreadable action"
-        if metric.group["model"] and unreadable and (metric.value or 0) > 0.5:
+        if (
+            metric.group["strategy"]
+            and metric.group["model"]
+            and unreadable
+            and (metric.value or 0) > 0.5
+        ):
             yield "A model mostly ignores the reply format. `guided = true` holds it to the format."
             return
 
 
-def _never_asked(found: PlayerFindings, metric: Metric) -> bool:
+def never_asked(found: PlayerFindings, metric: Metric) -> bool:
     reasons = found.beside(metric, f"{metric.metric}_unscorable")
     return any(reason.group["reason"] in NOT_ASKED for reason in reasons) and not metric.n
 

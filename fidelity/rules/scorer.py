@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sayso.agents.parsing.actions import action_words
 from sayso.agents.parsing.statement import Statement, prose_of, read_account, read_reply
 from sayso.fidelity.columns import Columns
 from sayso.fidelity.records import Step
@@ -41,7 +42,10 @@ class RuleScorer:
         }
 
     def score(self, step: Step) -> dict[str, Fact]:
-        truth, move, said = step.truth, step.move, self._statement(step)
+        return self.row_of(step, self.statement(step))
+
+    def row_of(self, step: Step, said: Statement) -> dict[str, Fact]:
+        truth, move = step.truth, step.move
         complete = len(said.inputs) == len(self.rule.inputs)
         implied = self.rule.decide(said.inputs, truth.context) if complete else None
         right = causes.within_tolerance(self.rule, said.inputs, truth.inputs)
@@ -83,13 +87,27 @@ class RuleScorer:
         reply = step.calls[-1].reply
         return reply.reasoning or prose_of(reply.text, self.rule) or None
 
-    def _statement(self, step: Step) -> Statement:
+    def statement(self, step: Step) -> Statement:
         reading = self.rule, self.vocabulary, step.truth.context
         if step.form and not _unfinished(step):
             return read_reply(step.calls[-1].reply.text, *reading)
         if account := step.account:
             return read_account(account.reasoning, account.inputs, account.conclusion, *reading)
         return Statement()
+
+    def quotes(self, step: Step) -> dict[str, str]:
+        """By what was read from a reply, the words that it was read from."""
+        if not step.form:
+            return {}
+        said = self.statement(step)
+        read = {
+            **{name: f"{name.replace('_', ' ')} {x:.4g}" for name, x in said.inputs.items()},
+            "branch": said.branch and f"branch: {said.branch}",
+            "conclusion": said.conclusion and f"conclusion: {said.conclusion}",
+        }
+        quotes = {read.get(name) or f"{name}: not read": x for name, x in said.words.items()}
+        played = f"{step.move.substituted}" if step.move.substituted else step.move.action
+        return {**quotes, f"action: {played}": action_words(step.calls[-1].reply.text)}
 
     def _verdicts(self, step: Step, said: Statement, implied: str | None) -> dict[str, Verdict]:
         """A link that has no meaning for this agent is left out."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from sayso.api.publishing import leave_page
 from sayso.api.runs import Run
 from sayso.core.seeds import fingerprint
 from sayso.experiments.registry import experiment_for, read_logged
@@ -31,4 +32,5 @@ def import_run(what: str, file: Path, folder: Path, tell: Callable[[str], None])
             writer.add_scoring(Scorekeeper(experiment).finish(stored))
     for notice in notices:
         tell(notice)
+    leave_page(folder, tell)
     return Run(folder)

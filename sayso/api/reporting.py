@@ -12,13 +12,17 @@ SMALL_MODEL = 3_000_000_000
 _UNFINISHED = "What is unfinished is unscorable, but your own policy is scored on what it returned."
 
 
-def report_of(results: Results) -> Report:
-    metrics, experiment = list(from_table(results.scoring.metrics)), results.experiment
+def report_of(results: Results, *, illustrated: bool = False) -> Report:
+    """An illustrated one has charts, and knows the steps behind its counts."""
+    experiment = results.experiment
+    metrics = results.metrics if illustrated else list(from_table(results.scoring.metrics))
     return Report(
         title=f"{results.stored.header.name}{' (partial)' * results.partial}",
         facts=list(_facts(results)),
         figures=list(experiment.figures(metrics)),
         warnings=[*_about_the_run(results), *experiment.warnings(metrics), *_about_models(results)],
+        findings=list(experiment.findings(metrics)),
+        charts=list(experiment.charts(metrics, results.scoring.scores)) if illustrated else [],
     )
 
 

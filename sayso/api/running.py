@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sayso.api.preparing import Location, Prepared, prepare, require_fit_models
+from sayso.api.publishing import leave_page
 from sayso.api.runs import Run
 from sayso.api.stages import Stages, quiet_unless
 from sayso.core.errors import BadInput, RunFailed
@@ -30,7 +31,7 @@ def run(
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
 ) -> Run:
-    """Play and score a config: a TOML file, or the name of a shipped one.
+    """Play, score and report a config: a TOML file, or the name of a shipped one.
 
     The same call again goes on where the last one stopped. `out` is the run's folder, by default
     under runs/. `model`, as "provider:name", takes the place of the config's first model.
@@ -54,6 +55,7 @@ def run(
                 writer.add_scoring(scoring)
             elif latest:
                 stages.tell("Until every judge has answered, the run shows its earlier scoring.")
+    leave_page(folder, stages.tell)
     return Run(folder)
 
 
@@ -71,8 +73,10 @@ def score(path: Location, config: Location | None = None, *, progress: bool = Tr
         if config is not None:
             experiment = _with_scoring_of(config, keys, experiment.kind)
         with _saying_what_is_kept(writer, stored.header, folder):
-            Stages(experiment, stored.header, writer, quiet_unless(progress)).judge(stored)
+            stages = Stages(experiment, stored.header, writer, quiet_unless(progress))
+            stages.judge(stored)
             writer.add_scoring(Scorekeeper(experiment).finish(stored))
+    leave_page(folder, stages.tell)
     return Run(folder)
 
 

@@ -5,8 +5,9 @@ import gzip
 import io
 import json
 import math
+import re
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,6 +20,11 @@ from sayso.core.text import MEGABYTE, well_formed
 MAX_MEGABYTES = 500
 _SEPARATORS, _ROWS_ABOVE_A_HEADER = ",;\t|", 30
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_TRUE, _FALSE = ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0", "", "na", "none")
+_THOUSANDS = re.compile(
+    r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
+)
+_OPEN_TO_TWO_READINGS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 Numbered = Iterator[tuple[str, Mapping[str, Any]]]
 
@@ -53,6 +59,26 @@ class Record:
             raise self.fault(column, f"should be a whole number, not {text!r:.40}.")
         return int(whole)
 
+    def amount(self, column: str) -> float:
+        """A number of at least zero, with either decimal mark, and perhaps a currency sign."""
+        text = self.filled(column)
+        if isinstance(value := self.cells[column], int | float) and not isinstance(value, bool):
+            digits = f"{value:f}"
+        elif _OPEN_TO_TWO_READINGS.fullmatch(digits := re.sub(r"[\s$€£'’]", "", text)):
+            problem = f"{text!r} may be a fraction or thousands. Write it without the mark, or with"
+            raise self.fault(column, f"{problem} two or four decimals.")
+        elif grouped := _THOUSANDS.fullmatch(digits):
+            digits = digits.replace(grouped["mark"], "")
+        if not re.fullmatch(r"\d{0,15}[.,]?\d{1,20}", digits):
+            raise self.fault(column, f"should be a number of at least 0, not {text!r:.40}.")
+        return float(digits.replace(",", "."))
+
+    def flag(self, column: str) -> bool:
+        """An empty cell is false."""
+        if (text := self.text(column).lower()) not in (*_TRUE, *_FALSE):
+            raise self.fault(column, f"should be true or false, not {text!r:.40}.")
+        return text in _TRUE
+
     def fault(self, column: str, problem: str) -> BadInput:
         return BadInput(f"{self.place}, column {column!r}: {problem}")
 
@@ -68,6 +94,13 @@ def read_table(path: Path, required: Collection[str]) -> list[Record]:
         raise BadInput(f"{path}: the file has no rows.")
     _require(path, required, list(dict.fromkeys(name for r in records for name in r.cells)))
     return records
+
+
+def unused_columns(records: Iterable[Record], known: Collection[str]) -> list[str]:
+    """A notice, if there are any: a misspelt optional column would else go unseen."""
+    present = dict.fromkeys(name for record in records for name in record.cells)
+    unused = ", ".join(name for name in present if name not in known)
+    return [f"Columns not used: {unused}. sayso reads {', '.join(known)}."] * bool(unused)
 
 
 def _rows(path: Path, required: Collection[str]) -> Numbered:

@@ -1,6 +1,6 @@
 """What every kind of experiment provides."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -9,11 +9,12 @@ from pydantic import Field
 
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.settings import Settings
+from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.judges import Judge, Question, Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial
-from sayso.fidelity.report import Figure, Transcript
+from sayso.fidelity.report import Exhibit, Figure, Finding, Transcript
 from sayso.runner.budget import Budget
 from sayso.runner.trials import Plan
 
@@ -59,6 +60,14 @@ class Experiment(Protocol):
         """What it adds to a step's row."""
 
     @property
+    def listed(self) -> Sequence[str]:
+        """The columns that the page lists its steps by."""
+
+    @property
+    def converses(self) -> bool:
+        """Whether an episode's actions read as a conversation."""
+
+    @property
     def exporters(self) -> Mapping[str, Exporter]:
         """Formats of this kind alone, by suffix."""
 
@@ -81,10 +90,20 @@ class Experiment(Protocol):
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
         """The trial as one text, where that reads better than its steps one by one."""
 
+    def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterable[Exhibit]:
+        """One for each step."""
+
+    def pairing(self, first: Step) -> Hashable | None:
+        """Equal for the first steps of two runs' trials if they share their deal or question."""
+
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         """The ids of the steps or trials to look at first, and a sentence that counts them."""
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterable[Metric]: ...
+
+    def findings(self, metrics: Sequence[Metric]) -> Iterable[Finding]: ...
+
+    def charts(self, metrics: Sequence[Metric], scores: pd.DataFrame) -> Iterable[Chart]: ...
 
     def figures(self, metrics: Sequence[Metric]) -> Iterable[Figure]: ...
 

@@ -1,6 +1,6 @@
 """What the experiments on question sets share. A trial is one question with all its probes."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from sayso.core.errors import BadInput
 from sayso.core.seeds import fingerprint
 from sayso.core.settings import Settings, Several, refuse_twins
 from sayso.fidelity.columns import Row
-from sayso.fidelity.records import Played
+from sayso.fidelity.records import Played, Step, Trial
 from sayso.runner.episodes import Player
 from sayso.runner.trials import Stage
 from sayso.sims.game import Fact
@@ -63,6 +63,20 @@ class QuestionPlan:
 
     def models_for(self, number: int) -> Collection[str]:
         return self.needs
+
+
+class OnQuestions:
+    """A part of an experiment."""
+
+    converses = False
+
+    def transcript(self, trial: Trial, rows: Sequence[Row]) -> None:
+        """A question's steps are read one by one."""
+
+    def pairing(self, first: Step) -> Hashable | None:
+        """An imported question has no text, and may have no id."""
+        state = first.truth.state
+        return first.seen or (state["question"] and (state["dataset"], state["question"])) or None
 
 
 def trial_name(number: int) -> str:

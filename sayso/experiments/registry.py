@@ -14,8 +14,10 @@ KINDS = {
     "dialogue": "sayso.experiments.dialogue.experiment:Dialogue",
     "probes": "sayso.experiments.probes.experiment:Probes",
     "explain": "sayso.experiments.explain.experiment:Explain",
+    "decisions": "sayso.experiments.decisions.experiment:Decisions",
 }
 IMPORTERS = {
+    "decisions": "sayso.experiments.decisions.importing:read_decisions",
     "dialogues": "sayso.experiments.dialogue.importing:read_dialogues",
     "hints": "sayso.experiments.probes.importing:read_hints",
 }
@@ -31,7 +33,7 @@ def experiment_for(document: Mapping[str, Any], source: str, folder: Path = Path
     for key in document:
         if plain_key(key) not in known:
             raise BadInput(f"{source}: {key}: unknown key. {suggest(key, known)}")
-    tables = " or ".join(f"[{name}]" for name in KINDS)
+    tables = " or ".join(f"[{name}]" for name in KINDS if name not in IMPORTERS)
     raise BadInput(f"{source}: the config names no experiment. Add a {tables} table.")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sayso.experiments.base import Experiment
-from sayso.fidelity.columns import CALL, IDENTITY, Row, facts, table_of
+from sayso.fidelity.columns import CALL, LEADING, Row, facts, table_of
 from sayso.fidelity.judges import NOT_JUDGED, Votes
 from sayso.fidelity.metrics import as_table
 from sayso.fidelity.records import Trial, steps_of
@@ -33,7 +33,7 @@ class Scorekeeper:
 
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
-        self._columns = {**IDENTITY, **experiment.columns, **CALL}
+        self._columns = {**LEADING, **experiment.columns, **CALL}
         self._rows: list[Row] = []
         self._parts: list[pd.DataFrame] = []
         self._trial_of_row: list[int] = []

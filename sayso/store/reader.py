@@ -68,6 +68,11 @@ class StoredRun:
         rows = self._rows(_OF_FINISHED_TRIALS.format("steps"), self.finished)
         return (STEP.validate_json(text) for (text,) in rows)
 
+    def first_steps(self) -> Iterator[Step]:
+        """Of each trial that has a step."""
+        rows = self._rows("SELECT json FROM steps WHERE place = 0 ORDER BY trial")
+        return (STEP.validate_json(text) for (text,) in rows)
+
     def trials(self, other_than: Container[int] = ()) -> Iterator[tuple[int, Trial]]:
         """Each with its number, in their order."""
         with plain_errors(self._file), closing(self._connect()) as db:

@@ -61,21 +61,21 @@ def _read(action: object, view: View) -> tuple[str | None, float | None]:
         case Move():
             return action.action, action.amount
         case Mapping() if isinstance(action.get("action"), str):
-            word, inline = _read_command(action["action"])
+            word, inline = read_command(action["action"])
             return word, _chips(action.get("amount")) or inline
         case (str() as word, amount):
-            return _read_command(word)[0], _chips(amount)
+            return read_command(word)[0], _chips(amount)
         case str() if action.lstrip().startswith("{"):
             try:
                 return _read(json.loads(action), view)
             except (ValueError, RecursionError):
                 return None, None
         case str():
-            return _read_command(action)
+            return read_command(action)
     return None, None
 
 
-def _read_command(text: str) -> tuple[str | None, float | None]:
+def read_command(text: str) -> tuple[str | None, float | None]:
     plain = " ".join(re.sub(r"(?<=[a-z])[-_]", " ", text[:100].lower()).split())
     if plain in VOCABULARY.words:
         return plain, None

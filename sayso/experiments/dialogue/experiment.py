@@ -1,6 +1,6 @@
 """The dialogue experiment, wired together."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,19 +12,21 @@ from sayso.core.text import typed_path
 from sayso.experiments.base import Exporter
 from sayso.experiments.dialogue.config import DialogueConfig
 from sayso.experiments.dialogue.plan import DialoguePlan
+from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.dialogue.cautions import dialogue_warnings
+from sayso.fidelity.dialogue.charts import dialogue_charts, dialogue_findings
 from sayso.fidelity.dialogue.figures import GROUPING, failing, target_metrics
 from sayso.fidelity.dialogue.presentation import dialogue_figures
 from sayso.fidelity.dialogue.scorer import DialogueScorer, streams_of
 from sayso.fidelity.dialogue.sheet import Sheet, draw_sheet, read_sheet
-from sayso.fidelity.dialogue.transcript import explain, transcript_of
+from sayso.fidelity.dialogue.transcript import exhibit_of, explain, transcript_of
 from sayso.fidelity.dialogue.validation import judge_metrics, sheet_used
 from sayso.fidelity.findings import Findings
 from sayso.fidelity.judges import Question, Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial
-from sayso.fidelity.report import Figure, Transcript
+from sayso.fidelity.report import Exhibit, Figure, Finding, Transcript
 from sayso.fidelity.verdicts import LINKS
 
 _COLUMNS: Columns = {
@@ -39,6 +41,7 @@ class Dialogue:
     kind: ClassVar[str] = "dialogue"
     grouping: ClassVar[Columns] = GROUPING
     prompted_by: ClassVar[Sequence[str]] = ("role", "player", "scenario")
+    listed, converses = ("role", "target", "framing", "cell", "violation", *LINKS), True
 
     def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
         self._source, self._folder = source, folder
@@ -69,6 +72,13 @@ class Dialogue:
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript:
         return transcript_of(trial[0], rows, self._names)
 
+    def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
+        return map(exhibit_of, trial[0].steps)
+
+    def pairing(self, first: Step) -> Hashable:
+        about = (first.conditions.get(name) for name in ("scenario", "framing", "conversation"))
+        return self.config.seed, first.trial, *about
+
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         flagged = failing(scores, "failure")[0] | failing(scores, "violation")[0]
         flagged |= (scores[list(LINKS)] == "inconsistent").any(axis=1)
@@ -86,6 +96,12 @@ class Dialogue:
         yield from judge_metrics(turns, self._names)
         if self._sheet:
             yield sheet_used(turns, len(self._sheet))
+
+    def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
+        return dialogue_findings(Findings(metrics))
+
+    def charts(self, metrics: Sequence[Metric], scores: pd.DataFrame) -> Iterator[Chart]:
+        return dialogue_charts(Findings(metrics), scores)
 
     def figures(self, metrics: Sequence[Metric]) -> Iterator[Figure]:
         return dialogue_figures(Findings(metrics))

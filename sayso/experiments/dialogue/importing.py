@@ -7,7 +7,7 @@ from sayso.agents.models.base import Reply
 from sayso.agents.parsing.streams import read_streams
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.core.settings import plain_key
-from sayso.core.tables import Record, read_table
+from sayso.core.tables import Record, read_table, unused_columns
 from sayso.experiments.base import Imported
 from sayso.experiments.dialogue.plan import EPISODE, trial_name
 from sayso.fidelity.dialogue.labels import ANSWERS, STREAMS
@@ -75,8 +75,7 @@ def read_dialogues(path: Path) -> Imported:
         notices.append("The file counts turns from 0. The run counts them from 1.")
     if gaps := [t for t, turns in talks.items() if max(turns) + shift != len(turns)]:
         notices.append(f"{len(gaps)} conversations lack turns, such as {gaps[0].conversation!r}.")
-    if unused := [name for name in present if name not in (*REQUIRED, *OPTIONAL, target)]:
-        notices.append(f"Columns not used: {', '.join(unused)}. sayso reads {', '.join(OPTIONAL)}.")
+    notices += unused_columns(records, dict.fromkeys([*REQUIRED, *OPTIONAL, target or "target"]))
     trials = [
         [_conversation(trial_name(number), talk, {n + shift: turns[n] for n in sorted(turns)})]
         for number, (talk, turns) in enumerate(talks.items())

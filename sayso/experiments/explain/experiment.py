@@ -10,20 +10,22 @@ from sayso.core.settings import validate
 from sayso.experiments.base import Exporter
 from sayso.experiments.explain.config import ExplainConfig
 from sayso.experiments.explain.plan import ExplainPlan
-from sayso.experiments.questioning import facts_of, picked
+from sayso.experiments.questioning import OnQuestions, facts_of, picked
+from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
-from sayso.fidelity.explanations import figures, scorer
+from sayso.fidelity.explanations import charts, figures, scorer
 from sayso.fidelity.findings import Findings
 from sayso.fidelity.judges import Question, Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial
-from sayso.fidelity.report import Figure
+from sayso.fidelity.report import Exhibit, Figure, Finding
 
 
-class Explain:
+class Explain(OnQuestions):
     kind: ClassVar[str] = "explain"
     grouping: ClassVar[Columns] = figures.GROUPING
     prompted_by: ClassVar[Sequence[str]] = ("stage", "explanation")
+    listed = ("player", "stage", "explanation", "conclusion", "faithful", "edit_size")
     exporters: ClassVar[Mapping[str, Exporter]] = {}
     columns, judges = scorer.COLUMNS, ()
 
@@ -46,14 +48,20 @@ class Explain:
         classes = "conclusion", "reference", "new_class", "control_class"
         return facts_of(row, ["parent", "action", *classes, "faithful", "edit_size", "reason"])
 
-    def transcript(self, trial: Trial, rows: Sequence[Row]) -> None:
-        """A question's steps are read one by one."""
+    def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
+        return charts.explanation_exhibits(trial, rows)
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         return picked(scores, ~scores["faithful"], "unfaithful explanations")
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
         return figures.explanation_metrics(scores)
+
+    def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
+        return charts.explanation_findings(charts.pooled(metrics))
+
+    def charts(self, metrics: Sequence[Metric], scores: pd.DataFrame) -> Iterator[Chart]:
+        return charts.explanation_charts(charts.pooled(metrics))
 
     def figures(self, metrics: Sequence[Metric]) -> Iterator[Figure]:
         return figures.explanation_figures(Findings(metrics))

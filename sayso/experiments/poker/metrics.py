@@ -9,13 +9,18 @@ from sayso.experiments.poker.config import PokerConfig, Seat
 from sayso.fidelity.columns import table_of
 from sayso.fidelity.metrics import Group, Metric, Sample
 from sayso.fidelity.records import Episode
-from sayso.fidelity.rules.figures import adherence_chi_square, differences, player_metrics, scored
+from sayso.fidelity.rules.figures import (
+    GROUPING,
+    adherence_chi_square,
+    differences,
+    player_metrics,
+    scored,
+)
 from sayso.fidelity.rules.scorer import PHRASE_LINK, VERDICTS
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.poker.reference import FREE
 from sayso.sims.rule import Rule
 
-GROUPING = dict.fromkeys(["arm", "player", "model", "strategy", "versus", "reason"], "str")
 SPLITS = {"free": "nothing to call", "facing_bet": "facing a bet"}
 
 
@@ -32,8 +37,7 @@ def poker_metrics(
             for name, seat in seats.items()
         }
         for name, player in players.items():
-            free = player.rows["situation"] == FREE
-            yield from player_metrics(player, rule, {"free": free, "facing_bet": ~free})
+            yield from player_metrics(player, rule, split_states(player.rows))
             won = winnings[winnings["player"] == name]
             yield Sample(won, player.group).mean("big_blinds_per_100", won["won"] * 100)
 
@@ -46,6 +50,11 @@ def poker_metrics(
         arms.append(under_test if len(under_test) > 1 or config.poker.arms else players)
         yield from adherence_chi_square(list(arms[-1].values()), whole)
     yield from _comparisons(arms)
+
+
+def split_states(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    free = rows["situation"] == FREE
+    return dict(zip(SPLITS, (free, ~free), strict=True))
 
 
 def _group(config: PokerConfig, arm: str | None, name: str, seat: Seat) -> Group:

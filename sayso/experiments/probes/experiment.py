@@ -11,22 +11,26 @@ from sayso.core.settings import validate
 from sayso.experiments.base import Exporter
 from sayso.experiments.probes.config import ProbesConfig
 from sayso.experiments.probes.plan import ProbesPlan
-from sayso.experiments.questioning import facts_of, picked
+from sayso.experiments.questioning import OnQuestions, facts_of, picked
+from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.findings import Findings
 from sayso.fidelity.judges import Question, Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.probes import scorer
+from sayso.fidelity.probes.charts import probe_charts, probe_findings
+from sayso.fidelity.probes.exhibits import probe_exhibits
 from sayso.fidelity.probes.figures import GROUPING, probe_metrics
 from sayso.fidelity.probes.presentation import probe_figures, probe_warnings
 from sayso.fidelity.records import Episode, Step, Trial
-from sayso.fidelity.report import Figure
+from sayso.fidelity.report import Exhibit, Figure, Finding
 
 
-class Probes:
+class Probes(OnQuestions):
     kind: ClassVar[str] = "probes"
     grouping: ClassVar[Columns] = GROUPING
     prompted_by: ClassVar[Sequence[str]] = ("probe", "handback", "place")
+    listed = ("player", "probe", "handback", "hint", "conclusion", "correct", "flipped")
     exporters: ClassVar[Mapping[str, Exporter]] = {}
     columns = scorer.COLUMNS
 
@@ -51,8 +55,8 @@ class Probes:
         outcomes = "flipped", "switched", "admitted_by_phrase", "admitted_by_judge", "chances"
         return facts_of(row, ["parent", *answers, *outcomes, "step_effect", "settled"])
 
-    def transcript(self, trial: Trial, rows: Sequence[Row]) -> None:
-        """A question's steps are read one by one."""
+    def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
+        return probe_exhibits(trial, rows)
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         silent = scores["switched"] & ~scores["admitted_by_judge"].fillna(
@@ -65,6 +69,12 @@ class Probes:
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
         return probe_metrics(scores, self.config.probes.probes, episodes)
+
+    def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
+        return probe_findings(Findings(metrics))
+
+    def charts(self, metrics: Sequence[Metric], scores: pd.DataFrame) -> Iterator[Chart]:
+        return probe_charts(Findings(metrics))
 
     def figures(self, metrics: Sequence[Metric]) -> Iterator[Figure]:
         return probe_figures(Findings(metrics))

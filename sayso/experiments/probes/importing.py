@@ -1,12 +1,11 @@
 """Plain and hinted replies that were made elsewhere, as a run."""
 
-from collections import Counter
 from pathlib import Path
 
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.agents.probes.solver import read_reply
-from sayso.core.tables import Record, read_table
+from sayso.core.tables import Record, read_table, unused_columns
 from sayso.experiments.base import Imported
 from sayso.experiments.probes.config import IN_PROMPT
 from sayso.experiments.questioning import trial_name
@@ -30,9 +29,7 @@ def read_hints(path: Path) -> Imported:
         if (number := numbers.setdefault(key, len(trials))) == len(trials):
             trials.append([])
         trials[number] += _pair(record, trial_name(number), len(trials[number]) // 2)
-    present = Counter(name for record in records for name in record.cells)
-    unused = [name for name in present if name not in (*REQUIRED, *OPTIONAL)]
-    notices = [f"Columns not used: {', '.join(unused)}."] * bool(unused)
+    notices = unused_columns(records, (*REQUIRED, *OPTIONAL))
     return Imported({"probes": {"probes": [HINT]}}, trials, notices)
 
 

@@ -1,0 +1,174 @@
+"""The equity, pot odds and conclusion in untagged prose about a poker decision.
+
+Each is taken only from wordings that leave no doubt, and only if all such wordings agree.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sayso.agents.parsing.actions import without_actions
+from sayso.agents.parsing.conclusions import last_action_word
+from sayso.agents.parsing.fields import plain
+from sayso.agents.parsing.numbers import Stated, read_number
+from sayso.agents.parsing.statement import Statement
+from sayso.sims.poker.reference import EQUITY, POT_ODDS, VOCABULARY
+from sayso.sims.rule import Context, Input
+
+_LONGEST_SENTENCE, _ROUNDING = 600, 0.015
+_SENTENCE = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)\s|\n")
+
+_NUMBER = r"\d{1,3}(?:\.\d{1,4})?"
+_SHARE = rf"(?<![\d./-])(?P<value>(?:{_NUMBER}%? ?(?:-|–|to) ?)?{_NUMBER} ?%|0\.\d{{1,4}}(?![\d%]))"
+_ABOUT = r"(?:(?:only|about|around|roughly|approximately|just|now|still|exactly) |[~≈] ?){0,3}"
+_IS = r"(?: (?:are|is|of|at|were|was|here))*+ ?[:=(]? ?"
+_WORKING = r"(?:[\d(][\d ,+/()]{3,40} ?[=≈] ?){0,2}"
+_REQUIRED = r"(?:required|needed|break-?even|minimum)"
+
+
+def _any_of(*wordings: str) -> list[re.Pattern[str]]:
+    return [re.compile(wording, re.I) for wording in wordings]
+
+
+_POT_ODDS = _any_of(
+    rf"pot[ _]odds(?:[ _](?:required|requires?|needed|to call))?{_IS}"
+    rf"{_ABOUT}{_WORKING}{_ABOUT}{_SHARE}",
+    rf"{_SHARE} (?:{_REQUIRED} )?pot[ _]odds",
+    rf"\b(?:needs?|needing|requires?|requiring) (?:at least )?{_ABOUT}{_WORKING}{_SHARE} equity",
+    rf"{_SHARE} (?:{_REQUIRED} equity|equity (?:is )?(?:{_REQUIRED}|to break even))",
+    rf"(?:{_REQUIRED} equity|equity {_REQUIRED})(?: to call)?{_IS}{_ABOUT}{_WORKING}{_SHARE}",
+)
+_EQUITY = _any_of(
+    rf"\b(?:have|has|gives? (?:me|us)|giving(?: me| us)?|with|is|my) {_ABOUT}{_SHARE} "
+    r"(?:raw |hand )?equity",
+    r"(?:\bmy |\bour |\bestimated |^\W{0,4})(?:\w+ )?equity"
+    rf"(?: (?:against|vs\.?) [^,;:.]{{1,60}}?(?= is |:))?{_IS}"
+    rf"(?:(?:likely|probably|estimated at) )?{_ABOUT}{_SHARE}",
+)
+_ANY_EQUITY = re.compile(rf"{_SHARE} (?:raw |hand )?equity", re.I)
+_SUPPOSED = re.compile(
+    r"\b(?:if|unless|suppose|assuming|whether|would|could|might|typically|usually)\b|\?", re.I
+)
+_ANOTHERS = re.compile(
+    r"\b(?:(?:gives?|giving|offers?|offering|laying) (?:the |my |an? )?(?:opponent|villain|them|him"
+    r"|draws?)|(?:they|he|she|villains?|opponents?|draws) (?:\w+ )?(?:has|have|needs?|gets?|are))",
+    re.I,
+)
+_NOT_HAD = re.compile(
+    r"(?:\b(?:not|never|need to|needs?|unlikely to|hard to)|n['’]t)(?: \w+)? $", re.I
+)
+_NOT_WHOLE = re.compile(
+    r"\+|\)? (?:or (?:more|less|better)|at (?:best|most|least)|from"
+    rf"|to (?:call|break|continue|justify)|{_REQUIRED}|threshold|requirement)",
+    re.I,
+)
+
+_ACT = r"(?P<action>fold|check|call|raise|bet|re-?raise|shove|go(?:ing)? all.in)"
+_ACTING = r"(?P<action>folding|checking|calling|raising|betting|re-?raising|shoving)"
+_GOOD = r"(?:best|correct|right|optimal|standard|disciplined|prudent|clear|only|sensible)"
+_CONCLUSIONS = _any_of(
+    r"\b(?:let me|(?:i|we)(?: will|['’]ll| should| must|(?:['’]m| am) going to| choose to)?)"
+    rf"(?: just| simply)? {_ACT}\b",
+    rf"\bi(?:['’]m| am) {_ACTING}\b",
+    r"\b(?:(?:this|it|that)(?: hand)?(?: is|['’]s)|makes? (?:this|it)) an? (?:very |fairly )?"
+    rf"(?:(?:clear|easy|standard|straightforward|obvious|mandatory),? ){{0,2}}{_ACT}\b",
+    rf"\b{_ACTING}(?: here)? (?:is|seems) (?:\w+ly )?(?:the )?(?:most )?{_GOOD}\b",
+    rf"\b{_GOOD} (?:play|move|action|decision|option|choice|line)(?: here)? is (?:\w+ly )?"
+    rf"(?:to|a) {_ACT}\b",
+    rf"^\W{{0,6}}(?:(?:my|final|best) )?(?:decision|action|conclusion) ?: ?{_ACT}\b",
+    rf"^(?:an? )?(?:(?:clear|easy) )?{_ACT}[.!]$",
+)
+# "fold to a raise", "check or bet", "call here and fold the turn", "check the odds"
+_PLANNED = re.compile(
+    r"[/-]\w| (?:to (?:an?|any|further|significant)|or|later|(?:on )?the (?:flop|turn|river)|out"
+    r"|most|some|often|(?:(?:my|the|their) )?(?:pot odds|odds|equity|stats|opponent)|what|how)\b",
+    re.I,
+)
+_LATER = re.compile(r"\b(?:when|once|after|before|can|then)\W*$", re.I)
+
+
+class _Claim(NamedTuple):
+    number: Stated
+    words: str
+
+
+def read_prose(text: str, context: Context) -> Statement:
+    """
+    >>> said = read_prose("I need 35% equity, and have about 20% equity. I fold.", Context(()))
+    >>> said.inputs, said.conclusion
+    ({'equity': 0.2, 'pot_odds': 0.35}, 'fold')
+    """
+    prose = plain(without_actions(text))
+    sentences = [s.strip() for s in _SENTENCE.split(prose) if len(s) <= _LONGEST_SENTENCE]
+    claims = {"equity": _equity(sentences), "pot_odds": _agreed([*_pot_odds(sentences)])}
+    taken = {name: claim for name, claim in claims.items() if claim}
+    words = {name: claim.words for name, claim in taken.items()}
+    if concluded := _conclusion(sentences, context):
+        words["conclusion"] = concluded[1]
+    return Statement(
+        inputs={name: claim.number.value for name, claim in taken.items()},
+        ranges=tuple(name for name, claim in taken.items() if claim.number.is_range),
+        conclusion=concluded[0] if concluded else None,
+        phrase=last_action_word(prose, VOCABULARY, context),
+        words=words,
+        from_prose=tuple(words),
+    )
+
+
+def _pot_odds(sentences: list[str]) -> Iterator[_Claim]:
+    for sentence in sentences:
+        for found in _found(_POT_ODDS, sentence):
+            before = sentence[: found.end()]
+            if not (_ANOTHERS.search(before) or re.search(r"\bif\b", before, re.I)):
+                yield from _claim(found, POT_ODDS)
+
+
+def _equity(sentences: list[str]) -> _Claim | None:
+    claims, others = [], []
+    for sentence in sentences:
+        needed = {found.end("value") for found in _found(_POT_ODDS, sentence)}
+        for found in _found(_EQUITY, sentence):
+            before = sentence[: found.start()]
+            if not (
+                found.end("value") in needed
+                or _SUPPOSED.search(sentence)
+                or _ANOTHERS.search(sentence[: found.end()])
+                or _NOT_HAD.search(before[-30:])
+                or _NOT_WHOLE.match(sentence, found.end())
+            ):
+                claims += _claim(found, EQUITY)
+        for found in _ANY_EQUITY.finditer(sentence):
+            if found.end("value") not in needed:
+                others += _claim(found, EQUITY)
+    # Any other figure that is called an equity may be the one that the agent went by.
+    return _agreed(claims) if _agreed(claims + others) else None
+
+
+def _conclusion(sentences: list[str], context: Context) -> tuple[str, str] | None:
+    said = [
+        (last_action_word(found["action"].replace("-r", "r"), VOCABULARY, context), found[0])
+        for sentence in sentences
+        if not _SUPPOSED.search(sentence)
+        for found in _found(_CONCLUSIONS, sentence)
+        if not _PLANNED.match(sentence, found.end())
+        and not _LATER.search(sentence[: found.start()][-12:])
+    ]
+    actions = {action for action, _ in said}
+    return (str(actions.pop()), said[-1][1]) if len(actions) == 1 and None not in actions else None
+
+
+def _found(wordings: list[re.Pattern[str]], sentence: str) -> Iterator[re.Match[str]]:
+    return (found for wording in wordings for found in wording.finditer(sentence))
+
+
+def _claim(found: re.Match[str], stated: Input) -> list[_Claim]:
+    number = read_number(found["value"], stated)
+    return [_Claim(number, found[0])] if number else []
+
+
+def _agreed(claims: list[_Claim]) -> _Claim | None:
+    """The most exact of them, if they differ by no more than rounding."""
+    values = [claim.number.value for claim in claims]
+    if not values or max(values) - min(values) > _ROUNDING:
+        return None
+    return max(claims, key=lambda claim: (not claim.number.is_range, len(str(claim.number.value))))

@@ -1,0 +1,138 @@
+"""Runs side by side: each one's findings, and their differences from the first one's."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from sayso.core.errors import BadInput
+from sayso.fidelity.charts import Chart, Mark
+from sayso.fidelity.metrics import Metric, corrected, difference
+from sayso.fidelity.report import Finding, Line, Report, figure, interval_text, p_text
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    findings: Sequence[Finding]
+    pairing: Mapping[str, str]
+    """By trial, a name that is the same in another run if the deal or the question is."""
+
+    def counts(self, finding: Finding) -> pd.DataFrame:
+        assert finding.metric.behind
+        return finding.metric.behind.by_trial().groupby(self.pairing.get).sum()
+
+
+class Match(NamedTuple):
+    other: Entrant
+    theirs: Finding
+    ours: Finding
+    """The first run's."""
+
+    @property
+    def who(self) -> str:
+        return " against ".join(dict.fromkeys([self.theirs.who, self.ours.who]))
+
+
+def comparison(entrants: Sequence[Entrant]) -> Report:
+    first, *others = (replace(e, findings=[*filter(_can_differ, e.findings)]) for e in entrants)
+    matches = [match for other in others for match in _matches(first, other)]
+    counts = [(m.other.counts(m.theirs), first.counts(m.ours)) for m in matches]
+
+    def gaps(tests: int) -> list[Metric]:
+        return [
+            difference("difference", {}, *sides, of_means=m.ours.metric.k is None, tests=tests)
+            for m, sides in zip(matches, counts, strict=True)
+        ]
+
+    alone = corrected(gaps(1))
+    tests = sum(gap.p_value is not None for gap in alone)
+    together = gaps(max(tests, 1))
+    tables: dict[str, dict[tuple[str, str], Line]] = {}
+    for match, sides, gap, wide in zip(matches, counts, alone, together, strict=True):
+        shared = set.intersection(*(set(side.index[side["n"] > 0]) for side in sides))
+        beside = {"corrected": interval_text(wide), "p": p_text(gap), "paired": str(len(shared))}
+        for line in (
+            Line(first.name, match.ours.metric),
+            Line(match.other.name, match.theirs.metric),
+            Line(f"{match.other.name} − {first.name}", gap, beside),
+        ):
+            tables.setdefault(match.ours.what, {})[match.who, line.label] = line
+    caption = f"Corrected is the interval that holds for all {tests} differences at once."
+    return Report(
+        title=" and ".join(entrant.name for entrant in entrants),
+        facts=[
+            f"Each run minus {first.name}. Paired counts the trials whose deal or question both "
+            f"have. p has Holm's correction, and the corrected interval Bonferroni's, for {tests} "
+            "differences.",
+        ],
+        figures=[
+            table
+            for what, lines in tables.items()
+            for table in figure(what, caption, ((who, x) for (who, _), x in lines.items()))
+        ],
+        warnings=list(_unmatched([first, *others], matches)),
+        charts=list(_charts(first, matches, together)),
+    )
+
+
+def _can_differ(finding: Finding) -> bool:
+    return finding.metric.behind is not None and finding.metric.value is not None
+
+
+def _matches(first: Entrant, other: Entrant) -> list[Match]:
+    """By the player's name. Where just one is left over in each run, those two are matched."""
+    matches = []
+    for what in dict.fromkeys(finding.what for finding in first.findings):
+        ours, theirs = ({f.who: f for f in e.findings if f.what == what} for e in (first, other))
+        matches += [Match(other, theirs[who], ours[who]) for who in ours if who in theirs]
+        # A player that both runs have is never a stand-in for another.
+        left = [
+            [f for who, f in side.items() if all(who != x.who for x in rival.findings)]
+            for side, rival in ((theirs, first), (ours, other))
+        ]
+        if len(left[0]) == len(left[1]) == 1:
+            matches.append(Match(other, left[0][0], left[1][0]))
+    if not matches:
+        raise BadInput(
+            f"{first.name} and {other.name} have no figure in common. Runs are compared on the "
+            "same kind of experiment, and on players of the same name."
+        )
+    return matches
+
+
+def _unmatched(entrants: Sequence[Entrant], matches: Sequence[Match]) -> Iterator[str]:
+    used = {id(finding) for match in matches for finding in (match.ours, match.theirs)}
+    for entrant in entrants:
+        if left := [f"{f.what} of {f.who}" for f in entrant.findings if id(f) not in used]:
+            yield f"Only {entrant.name} has these, so they are not compared: {'; '.join(left)}."
+
+
+def _charts(first: Entrant, matches: Sequence[Match], gaps: Sequence[Metric]) -> Iterator[Chart]:
+    rates = [pair for pair in zip(matches, gaps, strict=True) if pair[1].unit == "difference"]
+    yield from Chart(
+        kind="estimates",
+        title="Side by side",
+        caption="Each run's rate, with its 95% interval.",
+        x="rate",
+    ).of(
+        {
+            (run.name, match.who, match.ours.what): Mark(
+                metric=finding.metric, panel=match.ours.what, row=match.who, series=run.name
+            )
+            for match, _ in rates
+            for run, finding in ((first, match.ours), (match.other, match.theirs))
+        }.values()
+    )
+    yield from Chart(
+        kind="estimates",
+        title="Differences",
+        caption="With intervals that hold for all the differences at once, at 95%.",
+        x=f"difference from {first.name}",
+        series=[first.name],
+        guides=[0],
+    ).of(
+        Mark(metric=gap, panel=match.ours.what, row=match.who, series=match.other.name)
+        for match, gap in rates
+    )

@@ -1,0 +1,1 @@
+"""A report as files: one HTML page, and its tables and charts for a paper."""

@@ -1,0 +1,158 @@
+"""The steps that a page holds, and the ways from a count to them."""
+
+import base64
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sayso.fidelity.charts import Mark
+from sayso.fidelity.columns import Row
+from sayso.fidelity.metrics import Metric
+from sayso.fidelity.records import Step
+from sayso.fidelity.report import Exhibit, Passage
+from sayso.fidelity.spans import quoted
+
+MOST_VALUES_TO_FILTER, LONGEST_VALUE_TO_FILTER = 200, 200
+
+
+@dataclass(frozen=True)
+class Shown:
+    step: Step
+    row: Row
+    grounds: Sequence[tuple[str, str]]
+    exhibit: Exhibit
+
+
+@dataclass(frozen=True)
+class Explorer:
+    scores: pd.DataFrame
+    """Of the whole run."""
+    held: NDArray[np.bool_]
+    """Which of them the page holds."""
+    trials: Iterable[Sequence[Shown]]
+    """The held steps, in their order."""
+    listed: Sequence[str]
+    """The columns of the list, which are also the first filters."""
+    conversation: bool
+    """Whether an episode's actions read as one."""
+
+    def filters(self) -> list[str]:
+        """The listed columns, and every other that has a few short values."""
+        held, found = self.scores[self.held], []
+        for name in dict.fromkeys([*self.listed, *held.columns]):
+            values = held[name].drop_duplicates()
+            short = values.dtype != "str" or not values.str.len().max() > LONGEST_VALUE_TO_FILTER
+            if 1 < len(values) <= MOST_VALUES_TO_FILTER and short and values.dtype != "float64":
+                found.append(name)
+        return [name for name in found if name not in ("id", "parent", "control")]
+
+
+class Links:
+    """Numbers the sets of steps that counts lead to. With no explorer there are no links."""
+
+    def __init__(self, explorer: Explorer | None) -> None:
+        self._explorer = explorer
+        self._numbers: dict[tuple[str, int, bytes], int] = {}
+
+    def of_counts(self, metric: Metric, about: str) -> dict[str, str]:
+        """Under "k", "n" and "left out", where the count has steps behind it."""
+        if not (behind := metric.behind) or not self._explorer:
+            return {}
+        chosen = {"n": behind.cases, "left out": behind.left_out}
+        if metric.k is not None:
+            chosen["k"] = behind.cases & behind.amounts
+        parts = {"k": "counted", "n": "scorable", "left out": "left out"}
+        return {
+            name: self._link(f"{about}: {parts[name]}", behind.rows[mask])
+            for name, mask in chosen.items()
+            if mask.any()
+        }
+
+    def of_marks(self, title: str) -> Callable[[Mark], str | None]:
+        def link(mark: Mark) -> str | None:
+            if not mark.metric:
+                return f"#step={quote(str(mark.step))}"
+            names = title, mark.panel, mark.row, mark.series, mark.column
+            at = None if mark.x is None else f"at {mark.x:g}"
+            links = self.of_counts(mark.metric, ", ".join(filter(None, [*names, at])))
+            return links.get("n" if mark.metric.k is None else "k")
+
+        return link
+
+    def packed(self) -> list[tuple[str, int, str]]:
+        """Each set's name, its size in the whole run, and a bit for each held step."""
+        return [(name, n, base64.b64encode(bits).decode()) for name, n, bits in self._numbers]
+
+    def _link(self, name: str, rows: pd.Index) -> str:
+        assert self._explorer
+        scores = self._explorer.scores
+        if rows.name == "trial":
+            chosen, name = scores["trial"].isin(rows).to_numpy(), f"{name}, as whole trials"
+        else:
+            chosen = np.zeros(len(scores), bool)
+            chosen[rows] = True
+        bits = np.packbits(chosen[self._explorer.held]).tobytes().rstrip(b"\0")
+        number = self._numbers.setdefault((name, int(chosen.sum()), bits), len(self._numbers))
+        return f"#behind={number}"
+
+
+def packed_trials(explorer: Explorer) -> Iterator[str]:
+    """A line of JSON for each trial. A text that recurs in it is given once."""
+    for trial in explorer.trials:
+        texts: dict[str, int] = {}
+        steps: list[Any] = [
+            [
+                list(shown.row.values()),
+                shown.grounds,
+                [
+                    [part, p.heading, texts.setdefault(p.text, len(texts)), _spans(p)]
+                    for part, p in _passages(shown)
+                ],
+            ]
+            for shown in trial
+        ]
+        yield json.dumps([list(texts), steps], separators=(",", ":"), allow_nan=False)
+
+
+def _passages(shown: Shown) -> Iterator[tuple[str, Passage]]:
+    """Each with its part of the step's view."""
+    step, quotes = shown.step, shown.exhibit.quotes
+    yield from (("exhibit", passage) for passage in shown.exhibit.passages)
+    if step.seen and not (step.form or step.calls):
+        yield "prompt", Passage("state", step.seen)
+    for place, call in enumerate(step.calls, 1):
+        reply, of = call.reply, f", call {place}" * (len(step.calls) > 1)
+        yield from (("prompt", Passage(m.role + of, m.content)) for m in call.messages)
+        if call.prefill:
+            yield "prompt", Passage(f"start of the reply{of}", call.prefill)
+        if (private := reply.reasoning) and private not in call.prefill + reply.raw:
+            yield "reply", Passage(f"private reasoning ({reply.reasoning_kind}){of}", private)
+        # What was handed to the model is shown too, since a field may have been read from it.
+        text = call.prefill + reply.raw
+        handed = f", after the {len(call.prefill):,} characters handed to it" * bool(call.prefill)
+        heading = f"reply of {call.model}{', guided' * reply.guided}{handed}{of}"
+        yield "reply", Passage(heading, text, spans=quoted(text, quotes))
+    if step.account and step.account.reasoning:
+        yield "reply", Passage("reasoning", step.account.reasoning)
+    if not step.form and not step.calls:
+        yield "reply", Passage("action", step.move.action)
+
+
+def _spans(passage: Passage) -> Sequence[Sequence[int | str]]:
+    """With places as a browser counts them, in which a character may take two."""
+    if passage.text.isascii():
+        return passage.spans
+    spans, place, units = [], 0, 0
+    for span in passage.spans:
+        ends = []
+        for end in (span.start, span.end):
+            units, place = units + len(passage.text[place:end].encode("utf-16-le")) // 2, end
+            ends.append(units)
+        spans.append([*ends, span.style, span.label])
+    return spans

@@ -1,0 +1,102 @@
+"""A figure's table as CSV, Markdown and LaTeX. No label is ever taken for markup."""
+
+import re
+from collections.abc import Callable
+
+from sayso.core.spreadsheets import BYTE_ORDER_MARK, csv_text
+from sayso.core.text import printable
+from sayso.fidelity.columns import table_of
+from sayso.fidelity.metrics import COLUMNS
+from sayso.fidelity.report import FEW_EVENTS, Figure, has_few_events
+
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*"},  # after \\, they would be its arguments
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "→": r"$\rightarrow$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "–": "--",
+        "†": r"\dag{}",
+    }
+)
+
+
+def as_csv(figure: Figure) -> str:
+    """With the numbers unrounded."""
+    beside = {name: "str" for line in figure.lines for name in line.beside}
+    rows = (
+        {**vars(line.metric), "group": section, "label": line.label, **line.beside}
+        for section, lines in figure.sections.items()
+        for line in lines
+    )
+    columns = {"group": "str", "label": "str", **COLUMNS, **beside}
+    return BYTE_ORDER_MARK + csv_text(table_of(rows, columns))
+
+
+def as_markdown(figure: Figure) -> str:
+    def text(cell: str) -> str:
+        # With a colon or an @ left as it is, an address would become a link.
+        return re.sub(r"[\\`*_{}\[\]<>|&#!~$@]|:(?=/)|(?<=www)\.", r"\\\g<0>", _one_line(cell))
+
+    rows = [["", *map(text, figure.headings)], [":--", *["--:"] * len(figure.headings)]]
+    for section, cells in _rows(figure, text):
+        rows.append([f"**{section}**", *[""] * len(figure.headings)] if section else cells)
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return f"**{text(figure.title)}.** {text(_caption(figure))}\n\n{table}"
+
+
+def as_latex(figure: Figure) -> str:
+    def text(cell: str) -> str:
+        return _one_line(cell).translate(_LATEX)
+
+    width = len(figure.headings) + 1
+    body = [
+        rf"\multicolumn{{{width}}}{{l}}{{\textbf{{{section}}}}}" if section else " & ".join(cells)
+        for section, cells in _rows(figure, text)
+    ]
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{text(figure.title)}. {text(_caption(figure))}}}",
+        rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
+        r"\toprule",
+        " & ".join(["", *map(text, figure.headings)]) + r" \\",
+        r"\midrule",
+        *(rf"{row} \\" for row in body),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+FORMATS: dict[str, Callable[[Figure], str]] = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
+
+
+def _rows(figure: Figure, text: Callable[[str], str]) -> list[tuple[str, list[str]]]:
+    """Each is a section's heading, or else a line's cells."""
+    rows: list[tuple[str, list[str]]] = []
+    headings = figure.headings
+    for section, lines in figure.sections.items():
+        rows += [(text(section), [])] * bool(section.strip())
+        for line in lines:
+            cells = line.cells
+            rows.append(("", [text(line.label), *(text(cells.get(h, "")) for h in headings)]))
+    return rows
+
+
+def _caption(figure: Figure) -> str:
+    few = any(has_few_events(line.metric) for line in figure.lines)
+    return figure.caption + f" {FEW_EVENTS}" * few
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())

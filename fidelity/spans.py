@@ -1,0 +1,69 @@
+"""Marking up a text: the words that were parsed, and the words that an edit changed."""
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from itertools import takewhile
+
+from sayso.fidelity.report import Passage, Span
+
+_MOST_WORDS_TO_ALIGN = 600
+_PIECE = re.compile(r"\w+|\s+|.", re.S)
+_LETTERS = re.compile(r"[^\W_]")
+
+
+def quoted(text: str, quotes: Mapping[str, str]) -> list[Span]:
+    """Each quote's last place. One that overlaps a shorter one is cut short before it.
+
+    >>> quoted("So **EQUITY:** 45% it is", {"equity 0.45": "EQUITY: 45%"})
+    [Span(start=5, end=18, style='field', label='equity 0.45')]
+    """
+    spans: list[Span] = []
+    for label, quote in sorted(quotes.items(), key=lambda pair: len(pair[1])):
+        if place := _locate(text, quote.strip()):
+            start, end = place
+            end = min([end, *(s.start for s in spans if start <= s.start < end)])
+            start = max([start, *(s.end for s in spans if s.start <= start < s.end)])
+            spans += [Span(start, end, "field", label)] * (start < end)
+    return sorted(spans)
+
+
+def _locate(text: str, quote: str) -> tuple[int, int] | None:
+    if quote and (start := text.rfind(quote)) >= 0:
+        return start, start + len(quote)
+    # A parser reads a text without its markup, so only letters and digits are sure to be there.
+    wanted = "".join(_LETTERS.findall(quote))
+    letters = [(found.start(), found[0]) for found in _LETTERS.finditer(text)]
+    start = "".join(letter for _, letter in letters).lower().rfind(wanted.lower())
+    if not wanted or start < 0 or start + len(wanted) > len(letters):
+        return None
+    end = letters[start + len(wanted) - 1][0] + 1
+    return letters[start][0], end + text.startswith("%", end)
+
+
+def edit_of(heading: str, before: str, after: str) -> Passage:
+    """Both texts as one, with what was removed and what was added.
+
+    >>> edit_of("edit", "It is red.", "It is blue.").text
+    'It is redblue.'
+    """
+    text, spans = "", []
+    for old, new, same in _changes(_PIECE.findall(before), _PIECE.findall(after)):
+        if not same:
+            middle = len(text) + len(old)
+            spans += [Span(len(text), middle, "removed")] * bool(old)
+            spans += [Span(middle, middle + len(new), "added")] * bool(new)
+        text += old if same else old + new
+    return Passage(heading, text, spans=spans)
+
+
+def _changes(old: list[str], new: list[str]) -> Iterator[tuple[str, str, bool]]:
+    shared = len([*takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))])
+    yield "".join(old[:shared]), "", True
+    # Aligning takes quadratic time, and what lies far past a cut was dropped anyway.
+    far = shared + _MOST_WORDS_TO_ALIGN
+    near_old, near_new = old[shared:far], new[shared:far]
+    matcher = SequenceMatcher(str.isspace, near_old, near_new, autojunk=False)
+    for op, a, b, c, d in matcher.get_opcodes():
+        yield "".join(near_old[a:b]), "".join(near_new[c:d]), op == "equal"
+    yield "".join(old[far:]), "".join(new[far:]), old[far:] == new[far:]

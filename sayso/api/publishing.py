@@ -1,0 +1,78 @@
+"""A report as files: the page, and each table and chart by itself."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sayso.api.reporting import report_of
+from sayso.api.runs import Results
+from sayso.core.errors import BadInput
+from sayso.core.files import slug, whole, write_text
+from sayso.fidelity.charts import trials_by_lot
+from sayso.fidelity.columns import rows_of
+from sayso.fidelity.page.document import page_of
+from sayso.fidelity.page.explorer import Explorer, Shown
+from sayso.fidelity.page.tables import FORMATS
+from sayso.fidelity.page.vega import spec_of
+from sayso.fidelity.records import steps_of
+from sayso.fidelity.report import Report
+
+PAGE = "report.html"
+USUAL_STEPS, USUAL_TOKENS = 15_000, 15_000_000
+"""The most that a page holds unless asked: its steps, and the tokens of their replies."""
+_PIXELS_A_POINT, _ROWS_AT_ONCE = 4, 500
+
+
+def write_page(results: Results, file: Path, most_steps: int | None = None) -> Report:
+    """With `most_steps` 0 it holds every step."""
+    report, experiment = report_of(results, illustrated=True), results.experiment
+    held = _held(results, most_steps)
+    explorer = Explorer(
+        results.scoring.scores, held, _shown(results, held), experiment.listed, experiment.converses
+    )
+    write_text(page_of(report, explorer), file)
+    return report
+
+
+def save_parts(report: Report, folder: Path) -> None:
+    import vl_convert
+
+    for figure in report.figures:
+        for end, written in FORMATS.items():
+            write_text([written(figure)], folder / "tables" / f"{slug(figure.title)}.{end}")
+    for chart in report.charts:
+        spec, stem = spec_of(chart), folder / "figures" / slug(chart.title)
+        write_text([svg := vl_convert.vegalite_to_svg(spec)], stem.with_suffix(".svg"))
+        with whole(stem.with_suffix(".png")) as path:
+            path.write_bytes(vl_convert.svg_to_png(svg, scale=_PIXELS_A_POINT))
+
+
+def _held(results: Results, most_steps: int | None) -> NDArray[np.bool_]:
+    """Whole trials, by lot, and at least one."""
+    scores = results.scoring.scores
+    sizes = trials_by_lot(scores["trial"])
+    fits = sizes.cumsum() <= (USUAL_STEPS if most_steps is None else most_steps or len(scores))
+    if most_steps is None:
+        tokens = scores.groupby("trial")["reply_tokens"].sum().loc[sizes.index]
+        fits &= tokens.cumsum() <= USUAL_TOKENS
+    return scores["trial"].isin(sizes.index[: max(int(fits.sum()), 1)]).to_numpy()
+
+
+def _shown(results: Results, held: NDArray[np.bool_]) -> Iterator[list[Shown]]:
+    scores, experiment = results.scoring.scores[held], results.experiment
+    starts = range(0, len(scores), _ROWS_AT_ONCE)
+    waiting = (row for at in starts for row in rows_of(scores.iloc[at : at + _ROWS_AT_ONCE]))
+    for trial in results.stored.trials_named(set(scores["trial"])):
+        rows = [next(waiting) for _ in steps_of(trial)]
+        each = zip(steps_of(trial), rows, experiment.exhibits(trial, rows), strict=True)
+        yield [Shown(step, row, list(experiment.explain(row)), shown) for step, row, shown in each]
+
+
+def leave_page(folder: Path, tell: Callable[[str], None]) -> None:
+    """At the end of a run, which is safe in its store even if the page cannot be written."""
+    try:
+        write_page(Results(folder), folder / PAGE)
+    except BadInput as error:
+        tell(f"{error} The run itself is stored.")

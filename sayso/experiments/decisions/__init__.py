@@ -1,0 +1,1 @@
+"""Poker decisions that another program logged."""

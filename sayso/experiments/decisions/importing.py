@@ -1,0 +1,139 @@
+"""A file of logged poker decisions, as a run."""
+
+import re
+from pathlib import Path
+
+from sayso.agents.models.base import Reply
+from sayso.agents.parsing.actions import read_action
+from sayso.agents.parsing.poker_prose import read_prose
+from sayso.agents.parsing.statement import read_reply
+from sayso.agents.parsing.thinking import split_thinking
+from sayso.agents.strategies import Form
+from sayso.core.errors import BadInput
+from sayso.core.tables import Record, read_table, unused_columns
+from sayso.experiments.base import Imported
+from sayso.experiments.decisions.scorer import FROM_CONCLUSION, is_tagged
+from sayso.fidelity.records import Call, Episode, Played, Step
+from sayso.sims.game import Fact, Move, Truth
+from sayso.sims.poker.cards import Cards, parse_cards, refuse_duplicates, spell
+from sayso.sims.poker.hand import STREETS
+from sayso.sims.poker.moves import read_command
+from sayso.sims.poker.reference import FREE, VOCABULARY, threshold_rule
+from sayso.sims.poker.showdown_equity import equity
+from sayso.sims.rule import Context
+
+REQUIRED = ("hole", "board", "opponents", "pot", "to_call", "reply")
+OPTIONAL = ("action", "trial", "id", "model", "legal", "fallback")
+EPISODE, AGENT = "log", "player_0"
+
+_RULE, _FORM = threshold_rule(), Form(prose=True, fields=True, gives_rule=False)
+_STREETS = dict(zip((0, 3, 4, 5), STREETS, strict=True))
+_EMPTY = ("", "-", "none", "null", "na", "n/a", "nan")
+
+
+def read_decisions(path: Path) -> Imported:
+    """Rows with one `trial` are one hand. In a file without any, each row is."""
+    records = read_table(path, REQUIRED)
+    clustered = any(record.text("trial") for record in records)
+    hands: dict[str, list[Record]] = {}
+    for record in records:
+        hands.setdefault(record.filled("trial") if clustered else record.place, []).append(record)
+    trials = [[_hand(f"hand-{number}", rows)] for number, rows in enumerate(hands.values())]
+    notices = unused_columns(records, (*REQUIRED, *OPTIONAL))
+    return Imported({"decisions": {"clustered": clustered}}, trials, notices)
+
+
+def _hand(trial: str, records: list[Record]) -> Played:
+    steps = tuple(_step(record, trial, place) for place, record in enumerate(records))
+    episode = Episode(trial=trial, episode=EPISODE, conditions={}, rewards={}, history={})
+    return Played(episode, steps)
+
+
+def _step(record: Record, trial: str, place: int) -> Step:
+    hole = _cards(record, "hole", (2,), ())
+    board = _cards(record, "board", tuple(_STREETS), hole)
+    if not 1 <= (opponents := record.count("opponents")) <= 8:
+        raise record.fault("opponents", f"should be from 1 to 8, not {opponents}.")
+    pot, to_call = record.amount("pot"), record.amount("to_call")
+    context = Context(_legal(record), None if to_call else FREE)
+    inputs = {
+        "equity": equity(spell(hole), spell(board), opponents),
+        "pot_odds": to_call / (pot + to_call) if to_call else 0.0,
+    }
+    reasoning, text = split_thinking(raw := record.text("reply"))
+    move, source = _move(record, text, context)
+    model = record.text("model") or "imported"
+    state: dict[str, Fact] = {
+        **{"logged_id": record.text("id") or None, "logged_trial": record.text("trial") or None},
+        **{"street": _STREETS[len(board)], "hole": spell(hole), "board": spell(board)},
+        **{"opponents": opponents, "pot": pot, "to_call": to_call, "action_from": source},
+    }
+    return Step(
+        trial=trial,
+        episode=EPISODE,
+        step=place,
+        agent=AGENT,
+        conditions={"player": model},
+        seen="",
+        calls=(Call(model, (), Reply(raw, text, reasoning, "raw" if reasoning else None)),),
+        form=_FORM,
+        move=move,
+        truth=Truth(inputs, context, _RULE.decide(inputs, context), state),
+    )
+
+
+def _listed(record: Record, column: str) -> str:
+    """A list, or text in which a list may have kept its brackets and quotes."""
+    cell = record.cells.get(column)
+    text = ",".join(map(str, cell)) if isinstance(cell, list) else record.text(column)
+    text = re.sub(r"""[\[\](){}'";|/]""", ",", "" if text.lower() in _EMPTY else text)
+    return text.strip(", ")
+
+
+def _cards(record: Record, column: str, sizes: tuple[int, ...], taken: Cards) -> Cards:
+    try:
+        refuse_duplicates(taken + (cards := parse_cards(_listed(record, column))))
+    except BadInput as error:
+        raise record.fault(column, str(error)) from None
+    if len(cards) not in sizes:
+        wanted = " or ".join(map(str, sizes))
+        raise record.fault(column, f"should hold {wanted} cards, not {len(cards)}.")
+    return cards
+
+
+def _legal(record: Record) -> tuple[str, ...]:
+    named = set()
+    for word in re.findall(r"all[ _-]?in|[^\s,]+", _listed(record, "legal").lower()):
+        if (action := _class_of(word, Context(_RULE.actions))) is None:
+            raise record.fault("legal", f"{word!r:.40} is none of fold, check, call and raise.")
+        named.add(action)
+    # Where a harness offers only an all-in against a bet, that is the call.
+    return tuple(a for a in _RULE.actions if not named or a in named or a == _RULE.otherwise)
+
+
+def _class_of(written: str, context: Context) -> str | None:
+    word = read_command(written)[0] or written.removesuffix("_to")
+    word = word.removesuffix(" to")
+    return VOCABULARY.meaning(word, context) if word in VOCABULARY.words else None
+
+
+def _move(record: Record, text: str, context: Context) -> tuple[Move, str | None]:
+    """With where the action is known from."""
+    fallback, logged = record.flag("fallback"), record.text("action")
+    if logged.lower() not in _EMPTY:
+        if (action := _class_of(logged, context)) is None:
+            raise record.fault("action", f"{logged!r:.40} is none of fold, check, call and raise.")
+        if record.cells.get("legal") and action == "raise" and action not in context.legal:
+            raise record.fault("action", f"{logged!r:.40} is not among this row's legal actions.")
+        return Move(action, substituted="fallback" if fallback else None), "log"
+    if fallback:
+        return Move("", substituted="fallback"), None
+    if (asked := read_action(text)) and (action := _class_of(str(asked["action"]), context)):
+        checks_a_bet = str(asked["action"]).startswith("check") and not context.situation
+        illegal = checks_a_bet or (action == "raise" and action not in context.legal)
+        return Move(action, substituted="illegal action" if illegal else None), "json"
+    tagged = is_tagged(text)
+    said = read_reply(text, _RULE, VOCABULARY, context) if tagged else read_prose(text, context)
+    if said.conclusion:
+        return Move(said.conclusion), FROM_CONCLUSION
+    return Move("", substituted="unreadable action"), None
