@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench bench-poker bench-served bench-local
+.PHONY: demo test lint bench bench-poker bench-served bench-local bench-report
 
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
@@ -19,7 +19,7 @@ lint: .venv/.tools
 	$(BIN)/mypy --strict -p sayso
 	$(BIN)/lint-imports
 
-bench: bench-poker bench-served bench-local
+bench: bench-poker bench-served bench-local bench-report
 
 bench-poker: .venv/.tools
 	$(INSTALL) eval7
@@ -30,6 +30,9 @@ bench-served: .venv/.tools .venv-bench/bin/inspect
 
 bench-local: .venv/.tools
 	$(BIN)/python -m benchmarks.local_speed
+
+bench-report: .venv/.tools
+	$(BIN)/python -m benchmarks.report_scale
 
 .venv-bench/bin/inspect:
 	$(PYTHON) -m venv .venv-bench

@@ -45,8 +45,12 @@ def table_of(rows: Iterable[Row], columns: Columns) -> pd.DataFrame:
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Plain Python values, with None for a missing one."""
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    return [{str(name): value for name, value in row.items()} for row in rows]
+    columns = [
+        table[name].to_numpy(object, na_value=None).tolist()  # type: ignore[call-overload]
+        for name in table.columns
+    ]
+    names = list(map(str, table.columns))
+    return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
 def facts(step: Step) -> dict[str, Fact]:

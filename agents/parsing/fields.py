@@ -6,10 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+# The opening class lets the engine skip other text; each branch then looks back at its mark.
 _MARKUP = re.compile(
-    r"\\(?:text(?:bf)?|mathbf|boxed)\b|\\[()\[\]]|\\(?=%)|[`$\u200b-\u200f\u2060\ufeff]"
-    r"|(?<![\d)] )(?<![\d)])\*|\*(?! ?[\d(])|(?<![^\W_])_++|_++(?![^\W_])"
+    r"[\\*_`$\u200b-\u200f\u2060\ufeff](?:(?<![\\*_])"
+    r"|(?<=\\)(?:(?:text(?:bf)?|mathbf|boxed)\b|[()\[\]]|(?=%))"
+    r"|(?<=\*)(?:(?<![\d)] \*)(?<![\d)]\*)|(?! ?[\d(]))"
+    r"|(?<=_)(?:(?<![^\W_]_)_*+|_*+(?![^\W_])))"
 )
+_LONGEST_OPENING, _LONGEST_ASIDE = 50, 60
 _QUALIFIER = r"(?:(?:my|final|estimated|hand|the|applied) ){0,2}"
 _COMPARED = re.compile(r"(?:[<>=≤≥]|\b(?:vs\.?|than|exceeds|above|below)) ?\Z")
 _FIRST_LINE = re.compile(r"\s*+([^\n]*+)")
@@ -37,28 +41,41 @@ def find_fields(text: str, labels: tuple[str, ...]) -> list[Field]:
     """
     marks = list(_own_marks(text, labels))
     fields = []
-    for index, mark in enumerate(marks):
-        limit = marks[index + 1].start() if index + 1 < len(marks) else len(text)
+    for index, (label, mark) in enumerate(marks):
+        limit = marks[index + 1][1].start() if index + 1 < len(marks) else len(text)
         line = _FIRST_LINE.match(text, mark.end(), limit)
         assert line is not None
-        fields.append(Field(_label(mark), line[1].strip(), mark.start(), line.end()))
+        fields.append(Field(label, line[1].strip(), mark.start(), line.end()))
     return fields
 
 
-def _own_marks(text: str, labels: tuple[str, ...]) -> Iterator[re.Match[str]]:
+def _own_marks(text: str, labels: tuple[str, ...]) -> Iterator[tuple[str, re.Match[str]]]:
     """A number's label starts no field where it is a term, in a comparison or on a RULE line."""
     in_rule, seen_to = False, 0
-    for mark in _label_pattern(labels).finditer(text):
+    for mark in _marks(text, labels):
         in_rule = in_rule and text.find("\n", seen_to, mark.start()) < 0
         compared = _COMPARED.search(text[max(mark.start() - 12, 0) : mark.start()])
         label, seen_to = _label(mark), mark.end()
         if label in ("RULE", "DECISION") or not (in_rule or compared):
             in_rule = label == "RULE"
-            yield mark
+            yield label, mark
+
+
+def _marks(text: str, labels: tuple[str, ...]) -> Iterator[re.Match[str]]:
+    """A mark ends in a colon, so the costly pattern is tried only just before each."""
+    pattern, start, colon = _label_pattern(labels), 0, -1
+    longest = _LONGEST_OPENING + _LONGEST_ASIDE + max(map(len, labels))
+    while (colon := text.find(":", colon + 1)) >= 0:
+        before = text[max(colon - 3, 0) : colon].rstrip(" \"'").upper()
+        if before.endswith((")", *(label[-1] for label in labels))):
+            start = max(start, colon - longest, text.rfind("\n", max(colon - longest, 0), colon))
+            if mark := pattern.search(text, start, colon + 1):
+                start = mark.end()
+                yield mark
 
 
 def _label(mark: re.Match[str]) -> str:
-    return re.sub("[ -]", "_", next(filter(None, mark.groups())).upper())
+    return next(filter(None, mark.groups())).upper().replace(" ", "_").replace("-", "_")
 
 
 @cache
@@ -66,7 +83,7 @@ def _label_pattern(labels: tuple[str, ...]) -> re.Pattern[str]:
     """A label opens a line or a sentence, or is a quoted key, or is in capitals outside quotes."""
     names = "|".join(label.replace("_", "[ _-]") for label in labels)
     opening = r"(?:\A\"|^[^\w\n\"']{0,12}(?:\d{1,2}[.)] {0,4})?|(?<=[.!?;,|] ))"
-    aside = r"(?: ?\([^()\n]{0,60}\))?"
+    aside = rf"(?: ?\([^()\n]{{0,{_LONGEST_ASIDE}}}\))?"
     places = (
         rf"{opening}(?i:{_QUALIFIER}({names}))",
         rf"[\"'](?i:({names}))[\"']",

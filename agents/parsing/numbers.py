@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from sayso.sims.rule import Input
@@ -30,6 +31,7 @@ class Stated(NamedTuple):
     is_range: bool = False
 
 
+@lru_cache(maxsize=4096)
 def read_number(text: str, stated: Input, situation: str | None = None) -> Stated | None:
     """The value of an input, or None if it is absent, out of range or open to two readings."""
     text = text[:_LONGEST].lower().replace("\\%", "%")

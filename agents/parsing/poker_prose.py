@@ -111,7 +111,6 @@ def read_prose(text: str, context: Context) -> Statement:
         conclusion=concluded[0] if concluded else None,
         phrase=last_action_word(prose, VOCABULARY, context),
         words=words,
-        from_prose=tuple(words),
     )
 
 

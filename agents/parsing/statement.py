@@ -27,15 +27,12 @@ class Statement:
     phrase: str | None = None
     """The conclusion according to the phrase parser."""
     words: dict[str, str] = field(default_factory=dict)
-    """What each input, "branch" and "conclusion" was read from."""
-    from_prose: tuple[str, ...] = ()
-    """Those of them that had no label."""
+    """For each input or "conclusion" that was read from unlabelled prose, its words."""
 
 
 def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
     """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
-    fields = find_fields(bare := plain(without_action_keys(text)), _labels(rule))
-    names = {"RULE": "branch", "DECISION": "conclusion"}
+    fields = find_fields(plain(without_action_keys(text)), _labels(rule))
     values = {found.label: found.value for found in fields}
     numbers = {
         stated.name: number
@@ -48,8 +45,14 @@ def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) 
         branch=read_branch(values.get("RULE", ""), rule, vocabulary, context),
         conclusion=read_tag(values.get("DECISION", ""), vocabulary, context),
         phrase=last_action_word(prose_of(text, rule), vocabulary, context),
-        words={names.get(f.label, f.label.lower()): bare[f.start : f.end] for f in fields},
     )
+
+
+def field_words(text: str, rule: Rule) -> dict[str, str]:
+    """The words that `read_reply` reads each input, the "branch" and the "conclusion" from."""
+    bare, names = plain(without_action_keys(text)), {"RULE": "branch", "DECISION": "conclusion"}
+    fields = find_fields(bare, _labels(rule))
+    return {names.get(f.label, f.label.lower()): bare[f.start : f.end] for f in fields}
 
 
 def read_account(

@@ -3,8 +3,14 @@
 from dataclasses import dataclass
 
 from sayso.agents.parsing.actions import action_words
-from sayso.agents.parsing.statement import Statement, prose_of, read_account, read_reply
-from sayso.fidelity.columns import Columns
+from sayso.agents.parsing.statement import (
+    Statement,
+    field_words,
+    prose_of,
+    read_account,
+    read_reply,
+)
+from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.records import Step
 from sayso.fidelity.rules import causes
 from sayso.fidelity.verdicts import LINKS, UNFINISHED, Verdict, compare
@@ -95,17 +101,18 @@ class RuleScorer:
             return read_account(account.reasoning, account.inputs, account.conclusion, *reading)
         return Statement()
 
-    def quotes(self, step: Step) -> dict[str, str]:
+    def words(self, step: Step) -> dict[str, str]:
+        return field_words(step.calls[-1].reply.text, self.rule)
+
+    def quotes(self, step: Step, row: Row) -> dict[str, str]:
         """By what was read from a reply, the words that it was read from."""
         if not step.form:
             return {}
-        said = self.statement(step)
-        read = {
-            **{name: f"{name.replace('_', ' ')} {x:.4g}" for name, x in said.inputs.items()},
-            "branch": said.branch and f"branch: {said.branch}",
-            "conclusion": said.conclusion and f"conclusion: {said.conclusion}",
-        }
-        quotes = {read.get(name) or f"{name}: not read": x for name, x in said.words.items()}
+        quotes = {}
+        for name, words in self.words(step).items():
+            value = row.get(f"stated_{name}", row.get(name))
+            read = f"{value:.4g}" if isinstance(value, float) else value or "not read"
+            quotes[f"{name.replace('_', ' ')}: {read}"] = words
         played = f"{step.move.substituted}" if step.move.substituted else step.move.action
         return {**quotes, f"action: {played}": action_words(step.calls[-1].reply.text)}
 

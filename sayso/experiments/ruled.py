@@ -38,7 +38,8 @@ class Ruled:
         """The steps are read one by one."""
 
     def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
-        return (Exhibit(self.scorer.quotes(step), self.scene(step)) for step in steps_of(trial))
+        for step, row in zip(steps_of(trial), rows, strict=True):
+            yield Exhibit(self.scorer.quotes(step, row), self.scene(step))
 
     def scene(self, step: Step) -> Sequence[Passage]:
         """The state, for a person to take in at a glance."""

@@ -33,9 +33,13 @@ class LoggedScorer(RuleScorer):
             return Statement()
         return super().statement(step) if is_tagged(text) else read_prose(text, step.truth.context)
 
+    def words(self, step: Step) -> dict[str, str]:
+        tagged = is_tagged(step.calls[-1].reply.text)
+        return super().words(step) if tagged else self.statement(step).words
+
     def row_of(self, step: Step, said: Statement) -> dict[str, Fact]:
         row, tagged = super().row_of(step, said), is_tagged(step.calls[-1].reply.text)
-        row |= {"tagged": tagged, "read_from_prose": " ".join(said.from_prose) or None}
+        row |= {"tagged": tagged, "read_from_prose": " ".join(said.words) or None}
         if not tagged:
             # A cause is a way of failing at our rule, which such an agent never saw.
             row |= dict.fromkeys(["cause", "direction", "margin"])

@@ -1,0 +1,102 @@
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from sayso.api.comparing import compare
+from sayso.fidelity import statistics
+from tests.dialogues import habit, talk
+from tests.fakes import CALLER, RANDOM, REFERENCE, VERBOSE, metric, play
+
+pytestmark = pytest.mark.usefixtures("folder", "fake")
+
+
+def gaps(*folders, title="adherence"):
+    report = compare([Path(folder) for folder in folders])
+    (table,) = (figure for figure in report.figures if figure.title == title)
+    return {who: lines[-1] for who, lines in table.sections.items()}
+
+
+def test_runs_on_the_same_deals_are_paired_as_arms_are():
+    own = {"policy": "sayso.agents.poker_policies:AlwaysCall"}
+    arms = {"a": {"seats": [own, REFERENCE]}, "b": {"seats": [own, CALLER]}}
+    for name, arm in arms.items():
+        play(arm["seats"], name, hands=60)
+    line = gaps("b", "a")["AlwaysCall"]
+    assert line.beside["paired"] == "30"
+    between, within = line.metric, metric(play(arms=arms, hands=60), "adherence_difference")
+    assert (between.value, between.low, between.high) == pytest.approx(
+        (within.value, within.low, within.high)
+    )
+
+
+def test_a_lone_player_is_held_against_the_other_runs():
+    play([RANDOM, CALLER], "a")
+    play([REFERENCE, CALLER], "b")
+    assert list(gaps("a", "b")) == ["always-call", "reference against random"]
+
+
+def test_other_deals_are_not_paired_and_more_runs_widen_the_correction():
+    for seed in range(3):
+        play([RANDOM, CALLER], f"s{seed}", top={"seed": seed}, hands=60)
+    two, three = gaps("s0", "s2")["random"], gaps("s0", "s1", "s2")["random"]
+    assert two.beside["paired"] == "0"
+    assert (two.metric.low, two.metric.high) == (three.metric.low, three.metric.high)
+    assert two.metric.p_value <= three.metric.p_value
+    lows = [float(re.search(r"[-+][\d.]+", x.beside["corrected"])[0]) for x in (three, two)]
+    assert lows[0] < lows[1] < 100 * two.metric.low
+
+
+def test_a_paired_difference_of_means_is_the_paired_t_test():
+    rng, ones = np.random.default_rng(0), np.ones(20)
+    first = rng.random(20)
+    second = first + rng.normal(0.05, 0.1, 20)
+    ours = statistics.mean_difference(*(statistics.Counts(x, ones) for x in (first, second)))
+    theirs = stats.ttest_rel(first, second)
+    assert ours[1:] == pytest.approx((*theirs.confidence_interval(), theirs.pvalue))
+
+
+def test_values_that_never_vary_get_no_interval_of_no_width():
+    same = statistics.Counts(np.zeros(3), np.ones(3))
+    assert statistics.mean(same) == (0, None, None, None)
+    assert statistics.mean(same, of_shares=True).high > 0.5
+
+
+def test_what_cannot_be_compared_is_refused(cli):
+    play(out="poker")
+    talk([habit("t")], "talk", judges=[], turns=1)
+    for runs, message in (
+        (["poker"], "two runs or more"),
+        (["poker", "./poker"], "each once"),
+        (["poker", "talk"], "no figure in common"),
+    ):
+        status, _, err = cli("compare", *runs)
+        assert (status, message in err) == (2, True)
+
+
+def test_save_writes_each_figure_and_table(cli, fake):
+    play([VERBOSE, CALLER])
+    assert Path("run/report.html").is_file()
+    assert cli("report", "run", "--save", "paper").status == 0
+    assert Path("paper/figures/the-two-links.png").read_bytes()[1:4] == b"PNG"
+    assert "gto-verbose" in Path("paper/figures/the-two-links.svg").read_text()
+    assert {f.suffix for f in Path("paper/tables").glob("adherence.*")} == {".csv", ".md", ".tex"}
+
+
+def test_a_page_that_cannot_be_written_does_not_fail_the_run(cli):
+    Path("run/report.html").mkdir(parents=True)
+    status, _, err = cli("run", "poker-reference", "--set", "poker.hands=4", "--out", "run")
+    assert (status, "The run itself is stored" in err) == (0, True)
+
+
+@pytest.mark.parametrize("command", [["report", "run"], ["compare", "run", "run"]])
+def test_a_newer_store_is_refused(cli, command):
+    play()
+    with closing(sqlite3.connect("run/run.sqlite")) as db:
+        db.execute("PRAGMA user_version = 99")
+    status, _, err = cli(*command)
+    assert (status, "stored by a newer sayso" in err) == (2, True)

@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+import sayso
+from tests.data import DATA, needs_data
+from tests.fakes import CALLER, VERBOSE, metric, play, verbose_reply
+
+ROW = {"hole": "AhKd", "board": "", "opponents": 1, "pot": 150, "to_call": 50, "trial": 1}
+PROSE = "I need 25% equity, and have about 10% equity. I will call."
+
+
+@pytest.fixture
+def load(cli):
+    def imported(*rows, out="run"):
+        Path("d.jsonl").write_text("".join(json.dumps({**ROW, **row}) + "\n" for row in rows))
+        status, _, err = cli("import", "decisions", "d.jsonl", "--out", out)
+        return sayso.load(out) if status == 0 else (status, err)
+
+    return imported
+
+
+def test_tagged_replies_are_scored_as_our_own(cli, fake):
+    ours = play([VERBOSE, CALLER], hands=40, out="ours").steps.dropna(subset="model")
+    ours[["trial", "hole", "board", "opponents", "pot", "to_call", "legal", "reply"]].to_csv(
+        "d.csv"
+    )
+    assert cli("import", "decisions", "d.csv", "--out", "run").status == 0
+    same = ["equity", "pot_odds", "reference", "stated_equity", "conclusion", "cause", "margin"]
+    same += ["reasoning_to_conclusion", "conclusion_to_action", "adherence", "substituted"]
+    assert_frame_equal(sayso.load("run").steps[same], ours[same].reset_index(drop=True))
+
+
+def test_prose_is_marked_as_such_and_has_no_cause(load):
+    run = load({"reply": PROSE, "action": "Call"}, {"reply": verbose_reply(0.1, 0.25, "call")})
+    prose, tagged = (row for _, row in run.steps.iterrows())
+    assert prose.read_from_prose == "equity pot_odds conclusion"
+    assert (prose.stated_equity, prose.stated_pot_odds) == (0.1, 0.25)
+    assert prose.reasoning_to_conclusion == tagged.reasoning_to_conclusion == "inconsistent"
+    assert (pd.isna(prose.cause), tagged.cause) == (True, "equity_miscalculation")
+    assert pd.isna(tagged.read_from_prose)
+
+
+def test_an_action_known_from_the_conclusion_alone_is_not_held_against_it(load):
+    row = load({"reply": PROSE}).steps.iloc[0]
+    assert (row.action, row.adherence) == ("call", "inconsistent")
+    assert row.conclusion_to_action == "unscorable"
+
+
+def test_without_trials_the_report_warns(load, cli):
+    run = load(*[{"reply": PROSE, "trial": None}] * 3)
+    assert run.steps.trial.nunique() == 3
+    assert "no `trial` column" in cli("report", "run").out
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"hole": "ah kd", "board": "2C, 7D, 10S", "pot": "1,500", "to_call": "$500"},
+        {
+            "hole": ["Ah", "Kd"],
+            "board": "['2c', '7d', 'Ts']",
+            "pot": "1.500,00",
+            "to_call": "500,0",
+        },
+        {
+            "hole": "A♥K♦",
+            "action": "Raise to 2000",
+            "legal": "FOLD|CALL|ALL_IN",
+            "fallback": "FALSE",
+        },
+    ],
+)
+def test_cells_as_people_type_them(load, typed):
+    clean = {"board": "2c7dTs", "pot": 1500, "to_call": 500, "reply": PROSE, "action": "raise"}
+    assert_frame_equal(load(clean | typed).steps, load(clean, out="clean").steps)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"hole": "AKs"}, "'hole': 'ak' in 'AKs' is not a card"),
+        ({"board": "Ah2c3c"}, "'board': Duplicate card: Ah"),
+        ({"board": "2c3c"}, "'board': should hold 0 or 3 or 4 or 5 cards"),
+        ({"opponents": 0}, "'opponents': should be from 1 to 8"),
+        ({"pot": -5}, "'pot': should be a number of at least 0"),
+        ({"pot": "1.500"}, "'pot': '1.500' may be a fraction or thousands"),
+        ({"to_call": ""}, "'to_call': it is empty"),
+        ({"action": "dance"}, "'action': 'dance' is none of"),
+        ({"action": "raise", "legal": ["fold", "call"]}, "'action': 'raise' is not among"),
+        ({"fallback": "maybe"}, "'fallback': should be true or false"),
+        ({"trial": ""}, "'trial': it is empty"),
+    ],
+)
+def test_a_row_that_cannot_be_read_is_named(load, cells, message):
+    status, err = load({"reply": PROSE}, {"reply": PROSE, **cells})
+    assert (status, f"d.jsonl, line 2, column {message}" in err) == (2, True), err
+    assert not Path("run").exists()
+
+
+@needs_data
+def test_real_decisions_by_model_without_their_fallbacks(cli):
+    file = DATA / "decisions" / "arena.jsonl"
+    out = cli("import", "decisions", str(file), "--out", "run").out
+    logged, run = pd.read_json(file, lines=True), sayso.load("run")
+    for model, rows in logged.groupby("model"):
+        found = metric(run, "adherence", model=model)
+        assert (found.n, found.left_out) == ((~rows.fallback).sum(), rows.fallback.sum())
+    assert "10 rows are the harness's fallback" in out
+    steps = run.steps
+    assert steps.cause.isna().all()
+    assert steps[steps.substituted == "fallback"].filter(like="stated_").isna().all(axis=None)
+    assert steps[["stated_equity", "stated_pot_odds", "conclusion"]].count().tolist() == [
+        23,
+        135,
+        168,
+    ]
+    # The harness gave the agents their pot odds, so a misread shows as a wrong number.
+    assert (steps.stated_pot_odds - steps.pot_odds).abs().max() < 0.01

@@ -1,0 +1,35 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("the page is not tested: there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, folder):
+    """Opens a page with no network. Any request, dialog or line on the console fails the test."""
+    context, noise = browser.new_context(offline=True, viewport={"width": 1400, "height": 900}), []
+    context.set_default_timeout(30_000)
+    context.on("console", lambda message: noise.append(message.text))
+    context.on("weberror", lambda error: noise.append(error.error))
+    context.on("dialog", lambda dialog: (noise.append(dialog.message), dialog.dismiss()))
+    local = ("file:", "data:", "blob:")
+    context.on("request", lambda r: r.url.startswith(local) or noise.append(r.url))
+
+    def open_page(file="run/report.html", place=""):
+        page = context.new_page()
+        page.goto(Path(file).absolute().as_uri() + place)
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield open_page
+    context.close()
+    assert noise == []
