@@ -1,0 +1,40 @@
+"""docs/columns.md against the columns that each kind of run really has."""
+
+import re
+
+import pytest
+
+from sayso.experiments.documents import read_document
+from sayso.experiments.registry import experiment_for
+from sayso.fidelity.columns import CALL, LEADING, TEXT
+from tests.data import ROOT
+
+STEPS, _, METRICS = (ROOT / "docs" / "columns.md").read_text("utf-8").partition("## Metrics")
+CONFIGS = {
+    **{
+        kind: read_document(f"{kind}-demo").keys
+        for kind in ("poker", "dialogue", "probes", "explain")
+    },
+    "decisions": {"decisions": {}},
+}
+
+
+def names_in(text):
+    """As patterns: a word in capitals beside a name stands for any word."""
+    names = re.findall(r"[A-Z]*`\w+`[A-Z]*", text)
+    return "|".join(re.sub("[A-Z]+", r"[\\w-]+", name).replace("`", "") for name in names)
+
+
+@pytest.mark.parametrize("kind", CONFIGS)
+def test_every_column_is_documented_with_its_type(kind):
+    experiment = experiment_for(CONFIGS[kind], kind)
+    typed = dict(re.findall(r"^\| `(int64|Int64|float64|boolean)`[^|]*\|(.*)", STEPS, re.M))
+    described = names_in(STEPS.partition("Every run has these")[2])
+    for name, dtype in {**LEADING, **experiment.columns, **CALL, **TEXT}.items():
+        assert re.fullmatch(described, name) or re.fullmatch(
+            described, name.removesuffix("_reason")
+        )
+        listed = [t for t, names in typed.items() if re.fullmatch(names_in(names), name)]
+        assert (name, listed or ["str"]) == (name, [dtype])
+    assert list(experiment.grouping)[:2] == ["player", "model"]
+    assert all(f"`{name}`" in METRICS for name in experiment.grouping)
