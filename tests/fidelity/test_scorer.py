@@ -4,7 +4,7 @@ import pytest
 
 from sayso.agents.models.base import Message, Reply
 from sayso.agents.strategies import STRATEGIES
-from sayso.fidelity.columns import IDENTITY, facts, table_of
+from sayso.fidelity.columns import LEADING, facts, table_of
 from sayso.fidelity.metrics import Sample
 from sayso.fidelity.records import Account, Call, Step
 from sayso.fidelity.rules.figures import player_metrics
@@ -163,7 +163,7 @@ def test_a_rule_that_is_not_poker_gets_the_same_scores_and_figures():
         [OK, BAD, OK],
         [NONE, OK, BAD],
     ]
-    sample = Sample(table_of(rows, {**IDENTITY, **BARGAIN.columns}), {})
+    sample = Sample(table_of(rows, {**LEADING, **BARGAIN.columns}), {})
     found = {each.metric: each for each in player_metrics(sample, BARGAIN.rule, {})}
     expected = {
         "reasoning_to_conclusion": (2, 3, 1),
