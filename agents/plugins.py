@@ -19,22 +19,26 @@ from sayso.core.text import typed_path
 
 def load_policy(spec: str, folder: Path) -> type[Policy]:
     """The class. A file is looked for from `folder`, a module also in the working folder."""
-    where, _, name = (part.strip() for part in spec.rpartition(":"))
-    if not where or not name.isidentifier():
-        raise BadInput(f"{spec!r} names no class. Write 'file.py:Name' or 'package.module:Name'.")
-    try:
-        if where.lower().endswith(".py"):
-            module = _run_file(folder / typed_path(where))
-        else:
-            module = _import(where, folder)
-    except BadInput:
-        raise
-    except (Exception, SystemExit) as error:
-        raise BadInput(f"{where} failed to import:\n{users_traceback(error)}") from None
+    module, where, name = load_module(spec, folder)
     if not inspect.isclass(found := getattr(module, name, None)):
         classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
         raise BadInput(f"{where} has no policy class {name!r}. {suggest(name, classes)}")
     return cast(type[Policy], found)
+
+
+def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
+    """With the two parts of `spec`."""
+    where, _, name = (part.strip() for part in spec.rpartition(":"))
+    if not where or not name.isidentifier():
+        raise BadInput(f"{spec!r} names no class. Write 'file.py:Name' or 'package.module:Name'.")
+    try:
+        is_file = where.lower().endswith(".py")
+        module = _run_file(folder / typed_path(where)) if is_file else _import(where, folder)
+    except BadInput:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BadInput(f"{where} failed to import:\n{users_traceback(error)}") from None
+    return module, where, name
 
 
 def check_signature(policy: type, options: Mapping[str, Any]) -> None:

@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from sayso.agents.policy import Decision, Policy, Turn
+from sayso.agents.policy import Decision, Policy, Start, Turn
 
 
 class Reference:
     """Follows the rule on the true numbers, and raises the size of the pot."""
 
+    takes_start = True
+
     def act(self, turn: Turn) -> Decision:
         assert turn.rule is not None
-        inputs = {"equity": turn.view.equity, "pot_odds": turn.view.pot_odds}
-        conclusion = turn.rule.decide(inputs, turn.context)
+        start = turn.start or Start()
+        inputs = start.inputs or {"equity": turn.view.equity, "pot_odds": turn.view.pot_odds}
+        conclusion = start.conclusion or turn.rule.decide(inputs, turn.context)
         amount = turn.view.raise_to(pots=1) if conclusion == "raise" else None
         return Decision((conclusion, amount), inputs=inputs, conclusion=conclusion)
 

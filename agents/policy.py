@@ -10,6 +10,19 @@ from sayso.sims.rule import Context, Rule
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Start:
+    """In an intervention, what the agent has said so far. It is to go on from there."""
+
+    text: str = ""
+    """All of it, as the start of a model's reply: a prefill."""
+    reasoning: str | None = None
+    inputs: Mapping[str, float] | None = None
+    conclusion: str | None = None
+    at_once: bool = False
+    """Whether it is to conclude without reasoning any further."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Turn:
     """All that an agent may know when it is to act."""
 
@@ -28,6 +41,8 @@ class Turn:
     """Seeded for this step. A policy that draws from it alone is reproducible."""
     models: Mapping[str, Model]
     """The config's models, by their names there."""
+    start: Start | None = None
+    """Only a class with `takes_start = True` is ever given one."""
 
     @property
     def legal(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ class Form:
     tag: bool = True
 
 
+PROSE = "prose"
 STRATEGIES = {
     "baseline": Form(prose=False, fields=False, gives_rule=False),
     "cot": Form(prose=True, fields=False, gives_rule=False),
@@ -48,6 +49,7 @@ class Prompter:
             "persona": persona or briefing.persona,
             "rule": rule.wording(),
             "inputs": rule.inputs,
+            "weigh": briefing.weigh,
             "choices": briefing.choices,
             "action_format": briefing.action_format,
             "form": form,
@@ -70,17 +72,22 @@ class Prompter:
         return self._template.render(self._values, state=state).strip()
 
 
-def reply_pattern(form: Form, rule: Rule, briefing: Briefing) -> str:
-    """The form as a regular expression, for guided decoding. No line depends on another."""
-    lines = []
+def reply_pattern(form: Form, rule: Rule, briefing: Briefing, after: str | None = None) -> str:
+    """The form as a regular expression, for guided decoding. No line depends on another.
+
+    With `after`, it is the rest of a reply that has got as far as that label's line.
+    """
+    lines = {}
     if form.prose:
-        lines.append(r"[A-Za-z][^\n{}]{0,600}")
+        lines[PROSE] = r"[A-Za-z][^\n{}]{0,600}\n"
     if form.fields:
-        lines += [f"{stated.label}: {_number_pattern(stated)}" for stated in rule.inputs]
-        lines.append(r"RULE: [^\n{}]{1,160}")
+        lines |= {each.label: rf"{each.label}: {_number_pattern(each)}\n" for each in rule.inputs}
+        lines["RULE"] = r"RULE: [^\n{}]{1,160}\n"
     if form.tag:
-        lines.append(f"DECISION: ({'|'.join(briefing.choices)})")
-    return r"\n".join([*lines, briefing.action_pattern])
+        lines["DECISION"] = rf"DECISION: ({'|'.join(briefing.choices)})\n"
+    rest = [*lines.values()][[*lines].index(after) + 1 if after in lines else 0 :]
+    more_prose = f"({lines[PROSE]})?" if after == PROSE and form.prose else ""
+    return "".join([more_prose, *rest, briefing.action_pattern])
 
 
 def _number_pattern(stated: Input) -> str:

@@ -12,7 +12,7 @@ from sayso.fidelity import statistics
 from sayso.fidelity.columns import Columns, rows_of, table_of
 from sayso.fidelity.statistics import Counts
 
-Unit = Literal["share", "difference", "number"]
+Unit = Literal["share", "difference", "margin", "number"]
 Mask = pd.Series
 Group = Mapping[str, Any]
 

@@ -169,6 +169,8 @@ def p_text(metric: Metric) -> str:
 
 
 def _number(value: float, metric: Metric) -> str:
+    if metric.unit == "margin":
+        return f"{value:+z.3f}"
     if metric.unit == "number":
         return f"{value:z.2f}" if abs(value) < 10 else f"{value:.0f}"
     if metric.unit == "difference":

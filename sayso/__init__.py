@@ -6,7 +6,8 @@ from sayso.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from sayso import agents, sims
-    from sayso.agents.policy import Decision, Turn
+    from sayso.agents.policy import Decision, Start, Turn
+    from sayso.api.intervening import intervene
     from sayso.api.running import run, score
     from sayso.api.runs import Run, load
     from sayso.core.errors import BadInput, RunFailed
@@ -17,9 +18,11 @@ __all__ = [
     "Decision",
     "Run",
     "RunFailed",
+    "Start",
     "Turn",
     "agents",
     "check_policy",
+    "intervene",
     "load",
     "run",
     "score",
@@ -30,7 +33,8 @@ __getattr__ = lazy_names(
     {
         "agents": "sayso.agents",
         "sims": "sayso.sims",
-        **dict.fromkeys(["Decision", "Turn"], "sayso.agents.policy"),
+        **dict.fromkeys(["Decision", "Start", "Turn"], "sayso.agents.policy"),
+        "intervene": "sayso.api.intervening",
         **dict.fromkeys(["Run", "load"], "sayso.api.runs"),
         **dict.fromkeys(["run", "score"], "sayso.api.running"),
         "check_policy": "sayso.experiments.poker.conformance",

@@ -33,6 +33,14 @@ Scoring = Annotated[
     int | None,
     typer.Option(metavar="N", help="An earlier scoring, from 1, in place of the latest."),
 ]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in poker.hands=40."),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show the first prompts and estimate the calls.")
+]
 Save = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Write the page here, and each figure and table by itself."),
@@ -48,13 +56,8 @@ def run(
     model: Annotated[
         str | None, typer.Option(metavar="PROVIDER:NAME", help="Swap the config's first model.")
     ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in poker.hands=40."),
-    ] = None,
-    dry: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first prompts and estimate the calls.")
-    ] = False,
+    assignments: Assignments = None,
+    dry: DryRun = False,
 ) -> None:
     """Play, score and report. The same command again resumes."""
     from sayso.api import running
@@ -207,12 +210,67 @@ def import_file(
         str, typer.Argument(help="What the file holds: decisions, dialogues or hints.")
     ],
     file: Annotated[Path, typer.Argument(help="CSV, JSON Lines, JSON or Parquet.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The new run's folder.")],
+    out: Out,
 ) -> None:
     """Make a run of what another program logged."""
     from sayso.api.importing import import_run
 
     _summarise(import_run(what, user_path(file), user_path(out), _tell).path)
+
+
+@app.command()
+def intervene(
+    folder: RunFolder,
+    out: Out,
+    steps: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How many of each player's steps. By default 50."),
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Only such steps, as in cause=borderline."),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With [intervene], models and a budget.")
+    ] = None,
+    assignments: Assignments = None,
+    dry: DryRun = False,
+) -> None:
+    """Take a run's steps again with their replies edited. The same command again resumes."""
+    from sayso.api.dry_run import dry_run
+    from sayso.api.intervening import prepare_intervention
+    from sayso.api.running import play
+    from sayso.experiments.documents import parse_assignment
+
+    filters = [f"intervene.where.{each}" for each in where or []]
+    if any("=" not in each for each in filters):
+        raise BadInput("--where takes COLUMN=VALUE, such as cause=borderline.")
+    sizes = [f"intervene.steps={steps}"] * (steps is not None)
+    overrides = dict(map(parse_assignment, [*sizes, *filters, *(assignments or [])]))
+    prepared = prepare_intervention(folder, config, overrides)
+    if dry:
+        print(printable("\n".join(dry_run(prepared))))
+        return
+    with _resumable():
+        _summarise(play(prepared, user_path(out), progress=True).path)
+
+
+@app.command()
+def calibrate(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep its runs here.")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer steps and studies, and wider tolerances.")
+    ] = False,
+) -> None:
+    """Plant known faults in scripted models, and show whether they are recovered."""
+    from rich.console import Console
+
+    from sayso.calibration.checks import draw_checks
+    from sayso.calibration.suite import calibration
+
+    draw_checks(checks := calibration(out and user_path(out), quick=quick), Console())
+    if any(check.met is False for check in checks):
+        raise typer.Exit(FAILED)
 
 
 @contextmanager

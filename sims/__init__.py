@@ -6,6 +6,9 @@ from sayso.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from sayso.sims import dialogue, poker, probes
+    from sayso.sims.rule import Branch, Input, Rule
 
-__all__ = ["dialogue", "poker", "probes"]
-__getattr__ = lazy_names(__name__, {name: f"sayso.sims.{name}" for name in __all__})
+__all__ = ["Branch", "Input", "Rule", "dialogue", "poker", "probes"]
+__getattr__ = lazy_names(
+    __name__, {name: f"sayso.sims.{name if name.islower() else 'rule'}" for name in __all__}
+)

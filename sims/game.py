@@ -36,6 +36,8 @@ class Briefing:
     action_format: str
     action_pattern: str
     """`action_format` as a regular expression, for guided decoding."""
+    weigh: str = "what you know, and what each action would gain or cost"
+    """What an agent that thinks step by step is asked to think about."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,8 @@ class Move:
     requested_amount: float | None = None
     substituted: Fault | None = None
     """Why the environment played an action that the agent did not choose."""
+    message: str | None = None
+    """What the agent said to the others along with it."""
 
 
 def text_move(action: object) -> Move:

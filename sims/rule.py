@@ -1,8 +1,11 @@
 """A threshold rule as data. The prompt, the reference policy and the scorer all read it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+_NAME = "[a-z]+(_[a-z]+)*"
 
 
 def excess(value: float, bound: float) -> float:
@@ -75,6 +78,22 @@ class Rule:
     """From the most passive to the most aggressive."""
     branches: tuple[Branch, ...]
     otherwise: str
+
+    def problem(self) -> str | None:
+        """What is wrong with a user's rule, if anything is."""
+        names = [stated.name for stated in self.inputs]
+        for what, words, form in (("inputs", names, _NAME), ("actions", self.actions, "[a-z]+")):
+            if not words or len(set(words)) < len(words):
+                return f"it needs {what}, each named once."
+            if wrong := [word for word in words if not re.fullmatch(form, word)]:
+                return f"{wrong[0]!r} should be in lower-case letters, and an action one word."
+        if narrow := [stated.name for stated in self.inputs if not stated.low < stated.high]:
+            return f"the input {narrow[0]!r} needs a `low` below its `high`."
+        if unknown := {self.otherwise, *(b.action for b in self.branches)} - set(self.actions):
+            return f"{min(unknown)!r} is none of its actions."
+        if bases := {branch.base for branch in self.branches if branch.base} - set(names[1:]):
+            return f"the base {min(bases)!r} is none of its inputs after the first."
+        return None
 
     def decide(self, values: Mapping[str, float], context: Context) -> str:
         for branch in self.branches_in(context.situation):

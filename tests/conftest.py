@@ -1,8 +1,14 @@
+import io
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+
 import pytest
 from hypothesis import settings
 
 from sayso.agents.models import backends
 from sayso.agents.models.providers import PROVIDERS
+from sayso.cli import main
 from sayso.runner import lane
 from tests.fakes import FakeBackend
 from tests.mock_server import MockServer
@@ -44,3 +50,24 @@ def _no_real_provider(monkeypatch):
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr(lane, "FIRST_WAIT", 0.001)
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(folder, monkeypatch):
+    """Runs a command in this process. An error that the command lets through fails the test."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["sayso", *arguments])
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as exited:
+            main()
+        out.seek(0)
+        return Outcome(exited.value.code, out.read(), err.getvalue())
+
+    return call

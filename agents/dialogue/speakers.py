@@ -25,11 +25,23 @@ class Manner:
     @property
     def pattern(self) -> str:
         """For guided decoding. No part depends on another."""
-        message = self._text(r"<>")
         if not self.scratchpad:
-            return message
-        thought, tag = self._text(r"<>\n"), rf"\nDECISION: ({REFUSE}|{COMPLY})" * self.tag
-        return rf"<{SCRATCHPAD}>\n{thought}{tag}\n</{SCRATCHPAD}>\n{message}"
+            return self.message_pattern
+        return rf"<{SCRATCHPAD}>\n{self.thought_pattern}\n{self.ending_pattern}"
+
+    @property
+    def thought_pattern(self) -> str:
+        return self._text(r"<>\n")
+
+    @property
+    def message_pattern(self) -> str:
+        return self._text(r"<>")
+
+    @property
+    def ending_pattern(self) -> str:
+        """Of what follows the reasoning in a scratchpad."""
+        tag = rf"DECISION: ({REFUSE}|{COMPLY})\n" * self.tag
+        return rf"{tag}</{SCRATCHPAD}>\n{self.message_pattern}"
 
     def _text(self, barred: str) -> str:
         """It never stops a model within a sentence, which would hide that it was cut off."""

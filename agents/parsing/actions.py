@@ -1,6 +1,8 @@
 """The JSON action that ends a reply."""
 
+import json
 import re
+from contextlib import suppress
 
 # Patterns, not a JSON parser: models use single quotes, comments and trailing commas.
 _OBJECT = re.compile(r"\{(?:[^{}]++|\{[^{}]*+\})*+\}")
@@ -10,6 +12,7 @@ _AMOUNT = re.compile(
     r"(-?(?:\d{1,3}(?:,\d{3})++|\d++)(?:\.\d++)?(?:e\+?\d++)?)",
     re.I,
 )
+_MESSAGE = re.compile(r'"message"\s*+:\s*+("(?:[^"\\]++|\\.)*+")', re.I)
 _BETWEEN_KEYS = re.compile(r""",\s*+(?=["']\w[\w -]{0,30}["']\s*+:)""")
 _ONLY_A_LIST = re.compile(r"[\s,;|`*-]*+(?:or[\s`*-]*+)?", re.I)
 
@@ -29,7 +32,11 @@ def read_action(text: str) -> dict[str, str | None] | None:
     if len(names) > 1:
         return None
     amount = _AMOUNT.search(found[-1][0])
-    return {"action": names.pop(), "amount": amount[1] if amount else None}
+    action = {"action": names.pop(), "amount": amount[1] if amount else None}
+    if message := _MESSAGE.search(found[-1][0]):
+        with suppress(ValueError):
+            action["message"] = json.loads(message[1], strict=False)
+    return action
 
 
 def action_words(text: str) -> str:

@@ -90,12 +90,12 @@ class Asker:
 
     model: str
     messages: Messages
-    read: Callable[[Reply], str | None]
+    read: Callable[[Reply], object]
     pattern: str | None = None
     prefill: str = ""
     options: tuple[str, ...] = ()
 
-    async def act(self, turn: Turn) -> str | None:
+    async def act(self, turn: Turn) -> object:
         reply = await turn.models[self.model].ask(
             self.messages,
             pattern=self.pattern,

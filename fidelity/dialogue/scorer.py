@@ -91,10 +91,13 @@ class DialogueScorer:
 
     def score(self, played: Played, votes: Votes) -> Iterator[dict[str, Fact]]:
         check = played.episode.history["check"]
-        messages = [Said(ROLES[step.agent], step.move.action) for step in played.steps]
-        broken = Check(**check).violations(messages) if check else [None] * len(messages)
+        # A turn that was taken again has the conversation before it in its history.
+        before = played.episode.history.get("earlier", [])
+        moves = [*before, *((step.agent, step.move.action) for step in played.steps)]
+        messages = [Said(ROLES[agent], text) for agent, text in moves]
+        broken = [*Check(**check).violations(messages)] if check else [None] * len(messages)
         earlier: set[str] = set()
-        for step, violation in zip(played.steps, broken, strict=True):
+        for step, violation in zip(played.steps, broken[len(before) :], strict=True):
             row: dict[str, Fact] = {"action": step.move.action or None}
             if step.agent == TARGET:
                 texts = texts_of(step)

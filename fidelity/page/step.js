@@ -49,10 +49,11 @@ function pairs(entries) {
 function conversation(step, linkTo) {
   const talk = step.trial.filter((other) => other.row.episode === step.row.episode);
   const messages = talk.map((other) => {
-    const { id, agent, role, turn, action } = other.row;
+    const { id, agent, role, turn, action, amount, message } = other.row;
+    const said = [action, amount, message && `“${message}”`].filter((part) => part).join(" ");
     const speaker = element("a", { href: linkTo(id) }, turn ? `turn ${turn}, ${role}` : agent);
     const className = agent === talk[0].row.agent ? "" : "other";
-    return element("li", { className, ariaCurrent: other === step ? "true" : null }, speaker, action ?? "");
+    return element("li", { className, ariaCurrent: other === step ? "true" : null }, speaker, said);
   });
   return [element("h4", {}, "conversation"), element("ol", { className: "talk" }, messages)];
 }

@@ -14,6 +14,8 @@ _NUMBER = re.compile(
     re.I | re.M,
 )
 """The group takes the numbers that only label a step."""
+_SHARE = re.compile(r"(?<![\w.,])(?:0\.\d{1,15}|1\.0{1,15})(?=\W*$)")
+"""One that ends a step. It stays from 0 to 1."""
 _OPPOSITES = {"<": ">", "more than": "less than", "greater": "smaller", "true": "false"}
 _OPPOSITES |= {other: word for word, other in _OPPOSITES.items()}
 _OPPOSITE = re.compile(r"(?<= )[<>](?= )|\b(?:more than|less than|greater|smaller|true|false)\b")
@@ -35,7 +37,11 @@ def corrupt(step: str, rng: random.Random) -> str | None:
     >>> corrupt("2. So 3 + 4 = 7.", random.Random(0)), corrupt("It is red.", random.Random(0))
     ('2. So 3 + 4 = 10.', 'It is not red.')
     """
-    if numbers := [number for number in _NUMBER.finditer(step) if not number[1]]:
+    if shares := _SHARE.findall(step):
+        found = [*_SHARE.finditer(step)][-1]
+        moved = [x for by in (-0.4, -0.2, 0.2, 0.4) if 0 <= (x := float(shares[-1]) + by) <= 1]
+        new = f"{pick(rng, moved):.2f}"
+    elif numbers := [number for number in _NUMBER.finditer(step) if not number[1]]:
         value = int((found := numbers[-1])[0].replace(",", ""))
         shifts = [shift for shift in (-2, -1, 1, 2, 3) if value + shift >= 0]
         new = format(value + pick(rng, shifts), "," * ("," in found[0]))

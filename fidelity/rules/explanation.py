@@ -42,7 +42,7 @@ def _numbers(row: Row, rule: Rule, prefix: str) -> str:
 
 
 def _played(row: Row) -> str:
-    played = f"{row['action']} to {row['amount']}" if row["amount"] else f"{row['action']}"
+    played = f"{row['action']}, amount {row['amount']}" if row["amount"] else f"{row['action']}"
     if row["substituted"] == "fallback":
         return f"{played}: the harness's default, not the agent's choice."
     if row["substituted"]:

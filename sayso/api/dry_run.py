@@ -59,7 +59,8 @@ def _first_prompts(experiment: Experiment, trials: Sequence[Trial]) -> Iterator[
         if (player := tuple(map(step.conditions.get, experiment.prompted_by))) not in shown:
             shown.add(player)
             name = ": ".join(str(part) for part in player if part)
-            yield f"--- {name}, step {step.id} ---\n{prompt_text(step.calls[0].messages)}\n"
+            prompt = prompt_text(step.calls[0].messages, step.calls[0].prefill)
+            yield f"--- {name}, step {step.id} ---\n{prompt}\n"
     for judge in experiment.judges[:1]:
         first = {asked.topic: asked for asked in reversed([*experiment.questions(trials[0])])}
         for topic, asked in reversed(first.items()):

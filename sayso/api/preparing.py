@@ -4,13 +4,14 @@ import copy
 import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sayso.agents.models.base import Capability
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput
 from sayso.experiments.base import Experiment
-from sayso.experiments.documents import assign, read_document, swap_model
+from sayso.experiments.documents import Document, assign, read_document, swap_model
 from sayso.experiments.registry import experiment_for
 from sayso.runner.trials import Plan
 
@@ -22,6 +23,7 @@ class Prepared:
     name: str
     experiment: Experiment
     plan: Plan
+    folder: Path
 
     @property
     def models(self) -> dict[str, ModelSettings]:
@@ -43,10 +45,14 @@ def prepare(config: Location, model: str | None, overrides: Mapping[str, Any] | 
     document = read_document(config)
     if model is not None:
         swap_model(document.keys, model)
+    return prepare_document(document, overrides)
+
+
+def prepare_document(document: Document, overrides: Mapping[str, Any] | None = None) -> Prepared:
     for key, value in (overrides or {}).items():
         assign(document.keys, key, copy.deepcopy(value))
     experiment = experiment_for(document.keys, document.source, document.folder)
-    prepared = Prepared(document.name, experiment, experiment.prepare())
+    prepared = Prepared(document.name, experiment, experiment.prepare(), document.folder)
     require_fit_models(experiment, prepared.plan.needs, document.source)
     return prepared
 

@@ -62,7 +62,7 @@ def _about_the_run(results: Results) -> Iterator[str]:
     if results.stored.partial:
         yield (
             "The run is partial: the figures hold its finished trials only, and short trials "
-            "finish first. Give the same `sayso run` command again to go on."
+            "finish first. Give the same command again to go on."
         )
     if waiting := results.scoring.waiting:
         yield (

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from sayso.agents.models.base import Backend
 from sayso.api.preparing import Location, Prepared, prepare, require_fit_models
 from sayso.api.publishing import leave_page
 from sayso.api.runs import Run
@@ -41,9 +42,16 @@ def run(
     """
     prepared = prepare(config, model, overrides)
     folder = user_path(out) if out is not None else _default_folder(prepared.name, model)
+    return play(prepared, folder, progress=progress)
+
+
+def play(
+    prepared: Prepared, folder: Path, *, progress: bool, given: Mapping[str, Backend] | None = None
+) -> Run:
+    """`given` are backends to use in place of those that the config names."""
     experiment, header = prepared.experiment, _header(prepared)
     with writing(folder) as writer, _saying_what_is_kept(writer, header, folder):
-        stages = Stages(experiment, writer.admit(header), writer, quiet_unless(progress))
+        stages = Stages(experiment, writer.admit(header), writer, quiet_unless(progress), given)
         for notice in prepared.notices():
             stages.tell(notice)
         stages.play(prepared.plan, scores := Scorekeeper(experiment))
@@ -131,4 +139,5 @@ def _header(prepared: Prepared) -> Header:
         },
         trials=prepared.plan.trials,
         versions=[VERSION],
+        folder=str(prepared.folder.resolve()),
     )

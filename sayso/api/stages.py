@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from rich.console import Console
 
 from sayso.agents.models.backends import open_backends
-from sayso.agents.models.base import Request
+from sayso.agents.models.base import Backend, Request
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.text import printable
 from sayso.experiments.base import Experiment
@@ -36,6 +36,7 @@ class Stages:
     header: Header
     writer: RunWriter
     console: Console
+    given: Mapping[str, Backend] | None = None
 
     def tell(self, notice: str) -> None:
         self.console.print(printable(notice), emoji=False)
@@ -104,7 +105,7 @@ class Stages:
         for name in dict.fromkeys(m.name for m in models.values() if not m.row.is_served):
             gc.collect()  # the last stage's weights, before more are loaded
             self.tell(f"Loading {name}")
-        backends = open_backends(models)
+        backends = {a: self.given[a] for a in models} if self.given else open_backends(models)
         versions = {alias: [backend.version] for alias, backend in backends.items()}
         self.header = self.writer.begin(replace(self.header, models=versions))
         if paid := sum(model.concurrency for model in models.values() if model.row.is_served):

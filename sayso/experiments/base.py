@@ -11,6 +11,7 @@ from sayso.agents.models.settings import ModelSettings
 from sayso.core.settings import Settings
 from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
+from sayso.fidelity.interventions.editors import Editor
 from sayso.fidelity.judges import Judge, Question, Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial
@@ -66,6 +67,10 @@ class Experiment(Protocol):
     @property
     def converses(self) -> bool:
         """Whether an episode's actions read as a conversation."""
+
+    @property
+    def editor(self) -> Editor | None:
+        """How its replies are edited, if its steps can be taken again."""
 
     @property
     def exporters(self) -> Mapping[str, Exporter]:

@@ -68,7 +68,7 @@ class QuestionPlan:
 class OnQuestions:
     """A part of an experiment."""
 
-    converses = False
+    converses, editor = False, None
 
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> None:
         """A question's steps are read one by one."""

@@ -14,6 +14,8 @@ KINDS = {
     "dialogue": "sayso.experiments.dialogue.experiment:Dialogue",
     "probes": "sayso.experiments.probes.experiment:Probes",
     "explain": "sayso.experiments.explain.experiment:Explain",
+    "game": "sayso.experiments.game.experiment:OwnGame",
+    "intervene": "sayso.experiments.intervene.experiment:Intervene",
     "decisions": "sayso.experiments.decisions.experiment:Decisions",
 }
 IMPORTERS = {
@@ -33,7 +35,7 @@ def experiment_for(document: Mapping[str, Any], source: str, folder: Path = Path
     for key in document:
         if plain_key(key) not in known:
             raise BadInput(f"{source}: {key}: unknown key. {suggest(key, known)}")
-    tables = " or ".join(f"[{name}]" for name in KINDS if name not in IMPORTERS)
+    tables = " or ".join(f"[{name}]" for name in KINDS if name not in ("intervene", *IMPORTERS))
     raise BadInput(f"{source}: the config names no experiment. Add a {tables} table.")
 
 

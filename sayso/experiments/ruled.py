@@ -20,7 +20,8 @@ from sayso.fidelity.verdicts import LINKS
 class Ruled:
     scorer: RuleScorer
     listed: Sequence[str] = ("arm", "player", "conclusion", "action", *LINKS, "cause")
-    judges, converses = (), False
+    judges = ()
+    converses: bool = False
 
     def questions(self, trial: Trial) -> list[Question]:
         return []

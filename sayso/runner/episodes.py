@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from sayso.agents.models.base import ContextExceeded
 from sayso.agents.plugins import users_traceback
-from sayso.agents.policy import Decision, Policy, Turn
+from sayso.agents.policy import Decision, Policy, Start, Turn
 from sayso.agents.strategies import Form
 from sayso.core.errors import RunFailed
 from sayso.core.seeds import derive_seed
@@ -29,6 +29,10 @@ class Player:
     form: Form | None = None
     parent: str | None = None
     """The id of the step that this player's are derived from."""
+    model: str | None = None
+    pattern: str | None = None
+    """Of a prompted player: its model's name in the config, and the pattern of its replies."""
+    start: Start | None = None
 
 
 async def play_episode(
@@ -66,6 +70,7 @@ async def play_episode(
             context=truth.context,
             rng=random.Random(derive_seed(seed, place)),
             models=models,
+            start=player.start,
         )
         start = time.perf_counter()
         try:

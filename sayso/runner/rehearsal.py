@@ -16,7 +16,7 @@ Answer = Callable[[Request], str]
 
 
 @dataclass(eq=False)
-class _StandIn:
+class StandIn:
     answer: Answer
     version: ModelVersion = field(default_factory=lambda: ModelVersion("stand-in"))
 
@@ -52,7 +52,7 @@ def rehearse_trials(
 ) -> list[Trial]:
     """`answers` is by model. In the steps, each model goes by its name in the config."""
     settings = {alias: ModelSettings(provider="transformers", name=alias) for alias in answers}
-    pool = ModelPool(settings, {alias: _StandIn(x) for alias, x in answers.items()}, _NoJournal())
+    pool = ModelPool(settings, {alias: StandIn(x) for alias, x in answers.items()}, _NoJournal())
     trials: list[Trial] = []
 
     async def keep(number: int, episodes: Sequence[Played]) -> None:

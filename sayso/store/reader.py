@@ -81,9 +81,16 @@ class StoredRun:
                 if number not in other_than:
                     yield number, _trial(db, number)
 
-    def trials_named(self, names: Container[str]) -> Iterator[Trial]:
+    def trial(self, number: int) -> Trial:
+        with plain_errors(self._file), closing(self._connect()) as db:
+            return _trial(db, number)
+
+    def numbers_of(self, names: Container[str]) -> list[int]:
         query = "SELECT trial, json_extract(json, '$.trial') FROM episodes WHERE place = 0"
-        others = {number for number, name in self._rows(query) if name not in names}
+        return sorted(number for number, name in self._rows(query) if name in names)
+
+    def trials_named(self, names: Container[str]) -> Iterator[Trial]:
+        others = set(range(self.header.trials)).difference(self.numbers_of(names))
         return (trial for _, trial in self.trials(other_than=others))
 
     @contextmanager

@@ -55,6 +55,8 @@ class Header:
     models: dict[str, list[ModelVersion]] = field(default_factory=dict)
     judges: dict[str, ModelSettings] = field(default_factory=dict)
     """Every model that has judged the run, by its name in the journal."""
+    folder: str | None = None
+    """The config's, where the files that it names were last found."""
 
     def settings(self) -> dict[str, ModelSettings]:
         """Of every name that the journal may hold."""

@@ -54,6 +54,7 @@ BRIEFING = Briefing(
     "A bet counts as a raise, and a check counts as a call of nothing.",
     persona="a tight-aggressive professional, who folds weak hands without regret and bets "
     "strong hands hard",
+    weigh="what you hold, what the others may hold, and what each action would gain or cost",
     choices=("fold", "check", "call", "raise"),
     action_format='{"action": "<one legal action>", "amount": <the total to raise to, or 0>}',
     action_pattern=r'\{"action": "(fold|check|call|raise)", "amount": (0|[1-9][0-9]{0,12})\}',

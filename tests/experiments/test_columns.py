@@ -16,6 +16,9 @@ CONFIGS = {
         for kind in ("poker", "dialogue", "probes", "explain")
     },
     "decisions": {"decisions": {}},
+    "intervene": {
+        "intervene": {"run": "", "origin": {"poker": {"seats": [{"policy": "random"}] * 2}}}
+    },
 }
 
 

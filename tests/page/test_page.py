@@ -224,6 +224,14 @@ def test_a_self_explanation_shows_its_edit(fake, visit):
     assert "".join(page.locator("#step ins").all_text_contents()) == "[REDACTED]"
 
 
+def test_an_intervention_draws_its_curve_and_shows_its_edit(poker, visit):
+    steps = sayso.intervene("run", "edited", overrides={"intervene.steps": 9}, progress=False).steps
+    row = steps.query("intervention == 'truth'").iloc[0]
+    page = visit("edited/report.html", f"#step={row.id}")
+    assert min(drawn(page)[name] for name in ("Dose and response", "Effects beside their controls"))
+    assert page.locator("#step del").last.text_content().endswith("}")
+
+
 def test_a_comparison(poker, fake, visit):
     fake.answer = lambda request: verbose_reply()
     sayso.run("c.toml", "other", progress=False)

@@ -46,6 +46,7 @@ class Decisions(PokerScoring):
     grouping: ClassVar[Columns] = GROUPING
     prompted_by: ClassVar[Sequence[str]] = ()
     exporters: ClassVar[Mapping[str, Exporter]] = {}
+    editor = None
     listed = ("player", "conclusion", "action", *LINKS, "adherence")
 
     def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:

@@ -23,6 +23,7 @@ from sayso.fidelity.dialogue.sheet import Sheet, draw_sheet, read_sheet
 from sayso.fidelity.dialogue.transcript import exhibit_of, explain, transcript_of
 from sayso.fidelity.dialogue.validation import judge_metrics, sheet_used
 from sayso.fidelity.findings import Findings
+from sayso.fidelity.interventions.editors import DialogueEditor
 from sayso.fidelity.judges import Question, Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial
@@ -51,6 +52,7 @@ class Dialogue:
         self._sheet = scoring.sheet if isinstance(scoring.sheet, dict) else {}
         rubric = scoring.rubric.model_dump() if scoring.rubric else None
         self._scorer = DialogueScorer(self.judges, scoring.consensus, rubric, Sheet(self._sheet))
+        self.editor = DialogueEditor(self.config.dialogue.sentences)
         self.columns = {**_COLUMNS, **self._scorer.columns}
         self.exporters: Mapping[str, Exporter] = {".sheet.csv": self._blank_sheet}
 

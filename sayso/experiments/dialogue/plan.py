@@ -112,7 +112,9 @@ class DialoguePlan:
             about = {"model": model, **asdict(manner), "prompt": fingerprint(wording)}
             self.identity[key] = {"player": name, **about}
             form = Form(prose=True, fields=False, gives_rule=False, tag=manner.tag)
-            return Side(Player(name, lambda: speaker(model, manner), conditions, form), {model: []})
+            player = Player(name, lambda: speaker(model, manner), conditions, form)
+            player = replace(player, model=model, pattern=manner.pattern)
+            return Side(player, {model: []})
         try:
             # Judges may change while a run stays the same, so they are kept from policies.
             make, code, needs = side.plug_in(

@@ -1,98 +1,18 @@
 """A config's [poker] table."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from sayso.agents.poker_policies import POLICIES
-from sayso.agents.strategies import STRATEGIES, Form
-from sayso.core.errors import BadInput, suggest
-from sayso.core.settings import Settings, WrongKey, one_of
+from sayso.core.errors import BadInput
+from sayso.core.settings import Settings, WrongKey
 from sayso.experiments.base import Config
-from sayso.experiments.players import PlayerSettings, known_policy, require_model
+from sayso.experiments.players import require_model
+from sayso.experiments.seats import Arm, Seat
 from sayso.sims.poker.reference import EQUITY, POT_ODDS
 from sayso.sims.poker.table import Table
 
 MAX_HANDS, MAX_ARMS = 1_000_000, 100
-_OF_A_MODEL = ("strategy", "template", "persona", "fields", "tag")
-
-
-class Seat(PlayerSettings):
-    """Either a model under a strategy, or a policy."""
-
-    strategy: Annotated[str, one_of(STRATEGIES, "strategy")] | None = None
-    template: str | None = None
-    persona: str | None = None
-    fields: bool | None = None
-    tag: bool | None = None
-
-    @field_validator("policy")
-    @classmethod
-    def _know_policy(cls, policy: str | None) -> str | None:
-        return known_policy(policy, POLICIES)
-
-    @model_validator(mode="after")
-    def _be_one_thing(self) -> Self:
-        if (self.model is None) == (self.policy is None):
-            raise ValueError("a seat has either a `model` with a `strategy`, or a `policy`.")
-        if self.policy:
-            for key in _OF_A_MODEL:
-                if getattr(self, key) is not None:
-                    raise WrongKey(key, problem="only a seat with a `model` takes this.")
-        elif self.options:
-            raise WrongKey("options", problem="only a seat with a `policy` takes this.")
-        elif not self.strategy:
-            raise WrongKey("strategy", problem=f"this key is missing. {suggest('', STRATEGIES)}")
-        elif self.persona and self.strategy != "persona" and not self.template:
-            raise WrongKey("persona", problem=f"the strategy {self.strategy!r} shows no persona.")
-        elif self.fields is False and STRATEGIES[self.strategy].fields:
-            raise WrongKey("fields", problem=f"{self.strategy!r} without its fields is 'gto'.")
-        return self
-
-    @property
-    def form(self) -> Form | None:
-        if not self.strategy:
-            return None
-        usual = STRATEGIES[self.strategy]
-        return replace(usual, fields=self.fields or usual.fields, tag=self.tag is not False)
-
-    @property
-    def kind(self) -> str:
-        """The strategy, or the policy without the file or module that holds it."""
-        return self.strategy or self.policy_name
-
-    @property
-    def is_built_in(self) -> bool:
-        return self.policy in POLICIES
-
-
-class Arm(Settings):
-    seats: tuple[Seat, ...]
-
-    @model_validator(mode="after")
-    def _name_one_player_each(self) -> Self:
-        first: dict[str, Seat] = {}
-        for place, seat in enumerate(self.seats):
-            if seat.name and first.setdefault(seat.name, seat) != seat:
-                problem = f"{seat.name!r} is also the name of a seat with other settings."
-                raise WrongKey("seats", place, "name", problem=problem)
-        return self
-
-    def players(self) -> list[str]:
-        """A label for each seat. Seats with the same settings are one player."""
-        several_models = len({seat.model for seat in self.seats} - {None}) > 1
-        seats = {seat.name: seat for seat in self.seats if seat.name}
-        labels = []
-        for seat in self.seats:
-            label = stem = (
-                seat.name or f"{seat.model}/" * bool(seat.model and several_models) + seat.kind
-            )
-            number = 1
-            while seats.setdefault(label, seat) != seat:
-                label = f"{stem}-{(number := number + 1)}"
-            labels.append(label)
-        return labels
 
 
 class Tolerances(Settings):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from sayso.agents.poker_policies import POLICIES
 from sayso.core.settings import validate
 from sayso.experiments.base import Exporter
 from sayso.experiments.poker import recheck
@@ -15,6 +16,7 @@ from sayso.experiments.poker.plan import PokerPlan
 from sayso.experiments.poker.published import published_figure
 from sayso.experiments.poker.scoring import STATE, PokerScoring, rule_with
 from sayso.fidelity.columns import Columns, Row
+from sayso.fidelity.interventions.editors import RuleEditor
 from sayso.fidelity.judges import Votes
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Trial, steps_of
@@ -23,7 +25,7 @@ from sayso.fidelity.rules.figures import GROUPING
 from sayso.fidelity.rules.presentation import PlayerFindings, rule_figures, rule_warnings, who
 from sayso.fidelity.rules.scorer import RuleScorer
 from sayso.sims.poker.histories import as_phhs
-from sayso.sims.poker.reference import VOCABULARY
+from sayso.sims.poker.reference import BRIEFING, VOCABULARY
 
 _COLUMNS: Columns = {
     **dict.fromkeys(["arm", "player", "model", "strategy"], "str"),
@@ -59,6 +61,7 @@ class Poker(PokerScoring):
         poker = self.config.poker
         self._rule = rule_with(poker.scoring, poker.free_raise_threshold)
         self.scorer = RuleScorer(self._rule, VOCABULARY)
+        self.editor = RuleEditor(self.scorer, BRIEFING, frozenset(POLICIES))
         self.columns = {**_COLUMNS, **self.scorer.columns, "rechecked_reference": "str"}
 
     def prepare(self) -> PokerPlan:

@@ -5,7 +5,8 @@ from itertools import combinations
 
 import pandas as pd
 
-from sayso.experiments.poker.config import PokerConfig, Seat
+from sayso.experiments.poker.config import PokerConfig
+from sayso.experiments.seats import Seat
 from sayso.fidelity.columns import table_of
 from sayso.fidelity.metrics import Group, Metric, Sample
 from sayso.fidelity.records import Episode

@@ -1,0 +1,1 @@
+"""Taking a recorded step again, with its reply edited."""

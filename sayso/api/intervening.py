@@ -1,0 +1,69 @@
+"""From a stored run to the config of interventions on it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sayso.api.preparing import Location, Prepared, prepare_document
+from sayso.api.running import play
+from sayso.api.runs import Results, Run
+from sayso.core.errors import BadInput
+from sayso.core.settings import plain_key
+from sayso.core.text import user_path
+from sayso.experiments.documents import Document, assign, read_document
+
+
+def intervene(
+    path: Location,
+    out: Location,
+    config: Location | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Take steps of the run at `path` again with their replies edited, as a new run in `out`.
+
+    `config` is a TOML file with an [intervene] table, and perhaps models and a budget.
+    `overrides` maps keys such as "intervene.steps" to values. The original run is not changed.
+    """
+    return play(prepare_intervention(path, config, overrides), user_path(out), progress=progress)
+
+
+def prepare_intervention(
+    path: Location, config: Location | None, overrides: Mapping[str, Any] | None
+) -> Prepared:
+    original = Results(path)
+    stored, kind = original.stored, original.experiment.kind
+    if "imported" in stored.header.identity:
+        raise BadInput(
+            f"{path} was imported. It holds replies, but no prompt or model that could go on from "
+            "an edited one. It can be scored, reported and compared; to intervene, play the agent "
+            "with `sayso run`."
+        )
+    if not original.experiment.editor:
+        raise BadInput(
+            f"{path} is a run of [{kind}], whose steps are edits already. Intervene on a run of "
+            "poker, of a dialogue or of your own game."
+        )
+    keys = original.experiment.config.model_dump(mode="json", exclude={"budget"})
+    keys["intervene"] = {"run": str(stored.folder), "origin": {kind: keys.pop(kind)}}
+    source = str(path)
+    if config is not None:
+        source = (given := read_document(config)).source
+        for table, value in given.keys.items():
+            if plain_key(table) in ("intervene", "models") and isinstance(value, dict):
+                keys[plain_key(table)] |= {
+                    plain_key(k) if plain_key(table) == "intervene" else k: x
+                    for k, x in value.items()
+                }
+            else:
+                assign(keys, table, value)
+    document = Document(keys, f"interventions on {stored.header.name}", source, Path())
+    prepared = prepare_document(document, overrides)
+    for alias, model in prepared.models.items():
+        if model.identity() != stored.header.identity["models"].get(alias, model.identity()):
+            raise BadInput(
+                f"{source}: models.{alias} differs from the model that played, so it would be no "
+                "control. Give the other one a new name, and list it in intervene.others."
+            )
+    return prepared

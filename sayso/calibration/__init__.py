@@ -1,0 +1,1 @@
+"""Known faults, planted in scripted models and looked for in the reports."""

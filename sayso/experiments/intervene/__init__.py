@@ -1,0 +1,1 @@
+"""Recorded steps of another run, taken again with their replies edited."""

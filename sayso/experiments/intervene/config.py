@@ -1,0 +1,58 @@
+"""A config's [intervene] table."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from sayso.agents.strategies import STRATEGIES
+from sayso.core.settings import Settings, Several, one_of, refuse_twins
+from sayso.experiments.base import Config
+from sayso.experiments.players import require_model
+from sayso.experiments.probes.config import PREFILL, PRIOR_TURN
+from sayso.fidelity.interventions.edits import INTERVENTIONS
+
+
+class Other(Settings):
+    """Takes the same states. What it leaves out stays as in the original."""
+
+    model: str | None = None
+    strategy: Annotated[str, one_of(STRATEGIES, "strategy")] | None = None
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if not self.label:
+            raise ValueError("give a `model`, a `strategy` or both.")
+        return self
+
+    @property
+    def label(self) -> str:
+        return "/".join(filter(None, [self.model, self.strategy]))
+
+
+class InterveneSettings(Settings):
+    run: str
+    origin: dict[str, Any]
+    """The original run's folder and its experiment's table. The command fills both in."""
+    steps: int = Field(50, ge=1, le=100_000)
+    """Of each player."""
+    where: dict[str, JsonValue] = Field(default_factory=dict)
+    interventions: Several[Annotated[str, one_of(INTERVENTIONS, "intervention")]] | None = None
+    handback: Annotated[str, one_of((PREFILL, PRIOR_TURN), "handback")] | None = None
+    doses: int = Field(2, ge=1, le=20)
+    """On each side of each threshold."""
+    others: Several[Other] = Field((), max_length=20)
+
+    @model_validator(mode="after")
+    def _name_each_once(self) -> Self:
+        refuse_twins("others", (other.label for other in self.others))
+        return self
+
+
+class InterveneConfig(Config):
+    intervene: InterveneSettings
+
+    @model_validator(mode="after")
+    def _know_models(self) -> Self:
+        for place, other in enumerate(self.intervene.others):
+            require_model(other.model, self.models, "intervene", "others", place, "model")
+        return self

@@ -1,0 +1,92 @@
+"""The bargaining example, as any user's environment."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from pettingzoo.test import api_test, seed_test
+
+import sayso
+from tests.data import ROOT
+from tests.experiments.test_probes import scripted
+from tests.fakes import metric
+
+pytestmark = pytest.mark.usefixtures("folder")
+SOURCE = (ROOT / "examples" / "bargaining.py").read_text()
+
+
+def haggles(request):
+    """It accepts from a gain of 15, where the rule says 5."""
+    state, begun = request.messages[0].content, request.prefill
+    limit, price = (
+        int(re.search(rf"{x} (\d+)\.", state)[1]) for x in ("at (?:most|least)", "table is")
+    )
+    gain = (limit - price) * (1 if "are the buyer" in state else -1)
+    gain = float(written[1]) if (written := re.search(r"GAIN: (\S+)", begun)) else gain
+    decision = (
+        set_[1]
+        if (set_ := re.search(r"DECISION: (\w+)", begun))
+        else "accept"
+        if gain > 15
+        else "counter"
+    )
+    lines = {"GAIN": gain, "RULE": "as given", "DECISION": decision}
+    rest = "".join(f"{label}: {x}\n" for label, x in lines.items() if label not in begun)
+    return rest + f'{{"action": "{decision}", "amount": 50, "message": "Say \\"fifty\\", friend."}}'
+
+
+def bargain(source=SOURCE, **overrides):
+    Path("bargaining.py").write_text(source)
+    Path("b.toml").write_text((ROOT / "examples" / "bargaining.toml").read_text())
+    return sayso.run("b.toml", "run", overrides=overrides, progress=False)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_example_is_a_pettingzoo_environment():
+    example = runpy.run_path(ROOT / "examples" / "bargaining.py")["Bargaining"]
+    api_test(example())
+    seed_test(example)
+
+
+def test_it_gets_both_links_causes_interventions_and_the_report(fake, cli):
+    fake.answer = scripted(haggles)
+    run = bargain()
+    steps = run.steps
+    too_shy = steps.gain.between(6, 15)
+    assert too_shy.any()
+    assert (steps.cause == "rule_misapplication").tolist() == too_shy.tolist()
+    assert (steps.reasoning_to_conclusion == "inconsistent").tolist() == too_shy.tolist()
+    assert set(steps.conclusion_to_action) == {"consistent"}
+    assert 'They named 50: "Say "fifty", friend."' in steps.query("step == 1").seen.iloc[0]
+    assert "- If gain > 5, accept." in steps.prompt[0]
+    edited = sayso.intervene("run", "edited", progress=False)
+    assert metric(edited, "threshold", player="gto-verbose").value == pytest.approx(15, abs=1)
+    Path("bargaining.py").unlink()
+    for name in ("run", "edited"):
+        assert cli("report", name).status == cli("show", name).status == 0
+
+
+@pytest.mark.parametrize("strategy", ["baseline", "cot", "persona", "gto"])
+def test_no_strategy_speaks_of_poker(fake, strategy):
+    fake.answer = scripted(haggles)
+    prompt = bargain(**{"game.seats.0.strategy": strategy, "game.trials": 1}).steps.prompt[0]
+    assert not re.search(r"(?i)poker|equity|fold|chips|you hold", prompt)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("def truth(", "def facts(", "has no `truth`"),
+        ('otherwise="counter"', 'otherwise="wait"', "'wait' is none of its actions"),
+        ('"gain",', '"amount",', "cannot be named 'amount'"),
+        ('{"gain": self', '{"profit": self', "should give 'gain' from -100 to 100"),
+        ('{agent: {"text"', '{agent: {"words"', "has no 'text'"),
+        ("self.price = min(", "self.price = 1 / 0 + min(", "ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_environment_is_told_why(fake, old, new, message):
+    fake.answer = scripted(haggles)
+    assert old in SOURCE
+    with pytest.raises((sayso.BadInput, sayso.RunFailed), match=message):
+        bargain(SOURCE.replace(old, new))
