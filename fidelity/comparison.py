@@ -36,7 +36,9 @@ class Match(NamedTuple):
 
 
 def comparison(entrants: Sequence[Entrant]) -> Report:
-    first, *others = (replace(e, findings=[*filter(_can_differ, e.findings)]) for e in entrants)
+    first, *others = (
+        replace(each, findings=[f for f in each.findings if f.metric.behind]) for each in entrants
+    )
     matches = [match for other in others for match in _matches(first, other)]
     counts = [(m.other.counts(m.theirs), first.counts(m.ours)) for m in matches]
 
@@ -77,23 +79,19 @@ def comparison(entrants: Sequence[Entrant]) -> Report:
     )
 
 
-def _can_differ(finding: Finding) -> bool:
-    return finding.metric.behind is not None and finding.metric.value is not None
-
-
 def _matches(first: Entrant, other: Entrant) -> list[Match]:
     """By the player's name. Where just one is left over in each run, those two are matched."""
-    matches = []
-    for what in dict.fromkeys(finding.what for finding in first.findings):
-        ours, theirs = ({f.who: f for f in e.findings if f.what == what} for e in (first, other))
-        matches += [Match(other, theirs[who], ours[who]) for who in ours if who in theirs]
-        # A player that both runs have is never a stand-in for another.
-        left = [
-            [f for who, f in side.items() if all(who != x.who for x in rival.findings)]
-            for side, rival in ((theirs, first), (ours, other))
-        ]
-        if len(left[0]) == len(left[1]) == 1:
-            matches.append(Match(other, left[0][0], left[1][0]))
+    ours, theirs = ({finding.who for finding in each.findings} for each in (first, other))
+    rival = {who: who for who in ours & theirs}
+    if len(ours - theirs) == len(theirs - ours) == 1:
+        rival[min(ours - theirs)] = min(theirs - ours)
+    known = {(f.what, f.who): f for f in other.findings if f.metric.value is not None}
+    matches = [
+        Match(other, found, finding)
+        for finding in first.findings
+        if finding.metric.value is not None
+        and (found := known.get((finding.what, rival.get(finding.who, ""))))
+    ]
     if not matches:
         raise BadInput(
             f"{first.name} and {other.name} have no figure in common. Runs are compared on the "
@@ -105,7 +103,9 @@ def _matches(first: Entrant, other: Entrant) -> list[Match]:
 def _unmatched(entrants: Sequence[Entrant], matches: Sequence[Match]) -> Iterator[str]:
     used = {id(finding) for match in matches for finding in (match.ours, match.theirs)}
     for entrant in entrants:
-        if left := [f"{f.what} of {f.who}" for f in entrant.findings if id(f) not in used]:
+        if left := [
+            f"{f.what} of {f.who}" for f in entrant.findings if f.metric.n and id(f) not in used
+        ]:
             yield f"Only {entrant.name} has these, so they are not compared: {'; '.join(left)}."
 
 

@@ -69,6 +69,8 @@ class Finding:
     """What follows `who` in a sentence, with {} in the place of the value."""
     metric: Metric
     aside: str = ""
+    minor: bool = False
+    """It is compared, and gets no sentence."""
 
     @property
     def predicate(self) -> str:

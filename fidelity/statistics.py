@@ -89,7 +89,7 @@ def difference(first: Counts, second: Counts, tests: int = 1) -> Estimate:
     trials = min(first.trials, second.trials)
     if trials < 2:
         return Estimate(first.ratio - second.ratio if trials else None)
-    gap, correlation = first.ratio - second.ratio, _correlation(first, second)
+    gap, correlation = first.ratio - second.ratio, _with_continuity(first, second)
 
     def reach(one: float, other: float) -> float:
         return math.sqrt(max(one**2 + other**2 - 2 * correlation * one * other, 0))
@@ -179,6 +179,15 @@ def _wilson(counts: Counts, critical: float) -> tuple[float, float]:
     centre = (share + weight / 2) / (1 + weight)
     reach = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return 0.0 if share == 0 else centre - reach, 1.0 if share == 1 else centre + reach
+
+
+def _with_continuity(first: Counts, second: Counts) -> float:
+    """Newcombe's correction: two samples that happen to agree throughout may still differ."""
+    if (correlation := _correlation(first, second)) <= 0:
+        return correlation
+    spread = math.sqrt(math.prod(side.ratio * (1 - side.ratio) for side in (first, second)))
+    size = min(effective_size(first), effective_size(second))
+    return max(correlation - 1 / (2 * size * spread), 0)
 
 
 def _correlation(first: Counts, second: Counts) -> float:

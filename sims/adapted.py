@@ -49,7 +49,6 @@ class Adapted:
 
     def __init__(self, env: Any, declared: Declared) -> None:
         self._env, self._declared, self.rule = env, declared, declared.rule
-        self._own = getattr(env, "unwrapped", env)
         self.possible_agents = list(env.possible_agents)
 
     def agent_iter(self) -> Iterator[str]:
@@ -77,7 +76,7 @@ class Adapted:
         self._env.step(number if numbered else whole)
 
     def truth(self) -> Truth:
-        given, inputs = self._own.truth(), {}
+        given, inputs = self._env.truth(), {}
         for each in self.rule.inputs:
             if each.name not in given or not each.low <= given[each.name] <= each.high:
                 raise ValueError(
@@ -105,13 +104,13 @@ class Adapted:
         return {}
 
     def _context(self) -> Context:
-        legal = set(self._own.legal() if hasattr(self._own, "legal") else self.rule.actions)
+        legal = set(self._env.legal() if hasattr(self._env, "legal") else self.rule.actions)
         if self.rule.otherwise not in legal or not legal <= set(self.rule.actions):
             raise ValueError(
                 f"legal() should give actions of the rule, {self.rule.otherwise!r} always among "
                 f"them; it gave {sorted(legal)}."
             )
-        situation = self._own.situation() if hasattr(self._own, "situation") else None
+        situation = self._env.situation() if hasattr(self._env, "situation") else None
         return Context(tuple(action for action in self.rule.actions if action in legal), situation)
 
 

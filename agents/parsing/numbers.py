@@ -20,6 +20,9 @@ _HEDGES = re.compile(
     r"|estimated(?: at)?)*+"
 )
 _GOES_ON = re.compile(r"[\w%]| ?(?:[-+*/×÷^:] ?[\d(]|\+|\)? ?[/*×]|or\b|out of\b|in \d)")
+_SIGNED = re.compile(rf"(?:(?P<sign>[-+]) ?)?[€£]?(?P<size>{_N})")
+_UP_TO = re.compile(r" ?(?:[-+] ?[-+]|(?:to|and) [-+]?\d)")
+_MINUSES = str.maketrans("−–", "--")
 _ENDS = re.compile(r" ?(?:$|[^\w\s])")
 _ASIDE = re.compile(r"\([^()]*\)?")
 _BOUND = re.compile(r"[<>≤≥]|\b(?:than|least|most|under|over|below|above|needs?|not|up to)\b")
@@ -39,7 +42,7 @@ def read_number(text: str, stated: Input, situation: str | None = None) -> State
     text = re.sub(r"/\((\d+)\)", r"/\1", text)
     if _NOT_APPLICABLE.match(text, _skip_hedges(text)):
         return Stated(0.0) if situation and situation == stated.zero_when else None
-    number = _result_of_working(text, stated)
+    number = _signed(text) if stated.low < 0 else _result_of_working(text, stated)
     if number is None and stated.is_share:
         number = _only_share(text, stated)
     return number if number and stated.low <= number.value <= stated.high else None
@@ -72,6 +75,18 @@ def _result_of_working(text: str, stated: Input) -> Stated | None:
         others = [_value(other, stated) for other in _shares(_ASIDE.sub("", rest))]
         differ = number and any(o and abs(o.value - number.value) > 0.01 for o in others)
         return None if stated.is_share and differ else number
+    return None
+
+
+def _signed(text: str) -> Stated | None:
+    """As `_result_of_working`, where a dash is a minus and never makes a range."""
+    stages = re.split("(?<![<>])=|≈|→|->", text.translate(_MINUSES))
+    numbers = [_SIGNED.match(stage, _skip_hedges(stage)) for stage in stages]
+    for stage, found, later in zip(stages, numbers, [*numbers[1:], None], strict=True):
+        if not found or _GOES_ON.match(stage, found.end()) or _UP_TO.match(stage, found.end()):
+            continue
+        if not later or stage[found.end() :].strip():
+            return Stated(_float(found["size"]) * (-1 if found["sign"] == "-" else 1))
     return None
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sayso.agents.parsing.actions import without_actions
+from sayso.agents.parsing.actions import without_action_keys
 from sayso.agents.parsing.conclusions import last_action_word
 from sayso.agents.parsing.fields import plain
 from sayso.agents.parsing.numbers import Stated, read_number
@@ -19,7 +19,10 @@ _LONGEST_SENTENCE, _ROUNDING = 600, 0.015
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)\s|\n")
 
 _NUMBER = r"\d{1,3}(?:\.\d{1,4})?"
-_SHARE = rf"(?<![\d./-])(?P<value>(?:{_NUMBER}%? ?(?:-|–|to) ?)?{_NUMBER} ?%|0\.\d{{1,4}}(?![\d%]))"
+_SHARE = (
+    rf"(?<![\d./-])(?P<value>(?:{_NUMBER}%? ?(?:-|–|to) ?)?{_NUMBER} ?%"
+    r"|0\.\d{1,4}(?![\d%]| ?(?::|to |-to-) ?1))"
+)
 _ABOUT = r"(?:(?:only|about|around|roughly|approximately|just|now|still|exactly) |[~≈] ?){0,3}"
 _IS = r"(?: (?:are|is|of|at|were|was|here))*+ ?[:=(]? ?"
 _WORKING = r"(?:[\d(][\d ,+/()]{3,40} ?[=≈] ?){0,2}"
@@ -41,37 +44,46 @@ _POT_ODDS = _any_of(
 _EQUITY = _any_of(
     rf"\b(?:have|has|gives? (?:me|us)|giving(?: me| us)?|with|is|my) {_ABOUT}{_SHARE} "
     r"(?:raw |hand )?equity",
-    r"(?:\bmy |\bour |\bestimated |^\W{0,4})(?:\w+ )?equity"
+    r"(?:\bmy |\bour |^\W{0,4})(?:(?:estimated|raw|hand|current|total|actual|overall) )?equity"
     rf"(?: (?:against|vs\.?) [^,;:.]{{1,60}}?(?= is |:))?{_IS}"
     rf"(?:(?:likely|probably|estimated at) )?{_ABOUT}{_SHARE}",
 )
 _ANY_EQUITY = re.compile(rf"{_SHARE} (?:raw |hand )?equity", re.I)
 _SUPPOSED = re.compile(
-    r"\b(?:if|unless|suppose|assuming|whether|would|could|might|typically|usually)\b|\?", re.I
+    r"\b(?:if|unless|suppose|assuming|whether|would|could|might|typically|usually|normally)\b|\?",
+    re.I,
 )
 _ANOTHERS = re.compile(
     r"\b(?:(?:gives?|giving|offers?|offering|laying) (?:the |my |an? )?(?:opponent|villain|them|him"
-    r"|draws?)|(?:they|he|she|villains?|opponents?|draws) (?:\w+ )?(?:has|have|needs?|gets?|are))",
+    r"|draws?)|(?:they|he|she|villains?|opponents?|draws|range) (?!i |we )(?:\w+ )?"
+    r"(?:has|have|needs?|gets?)"
+    r"|(?:their|his|her|(?:villain|opponent)(?:['’]s|s['’]?)?) (?:pot odds|equity))",
     re.I,
 )
-_NOT_HAD = re.compile(
-    r"(?:\b(?:not|never|need to|needs?|unlikely to|hard to)|n['’]t)(?: \w+)? $", re.I
+_AGAINST_ME = re.compile(r"\)? (?:against|vs\.?|versus) (?:me|my|us|our)\b", re.I)
+_DOUBT = re.compile(
+    r"(?:\b(?:not|no|never|neither|nor|doubt|unlikely|hard to)\b|n['’]t)[^,;:—–]*$", re.I
 )
 _NOT_WHOLE = re.compile(
     r"\+|\)? (?:or (?:more|less|better)|at (?:best|most|least)|from"
-    rf"|to (?:call|break|continue|justify)|{_REQUIRED}|threshold|requirement)",
+    rf"|to (?:call|break|continue|justify)|{_REQUIRED}|threshold|requirement"
+    r"|above|below|lower|higher|less|more|short|edge)",
     re.I,
 )
 
 _ACT = r"(?P<action>fold|check|call|raise|bet|re-?raise|shove|go(?:ing)? all.in)"
 _ACTING = r"(?P<action>folding|checking|calling|raising|betting|re-?raising|shoving)"
-_GOOD = r"(?:best|correct|right|optimal|standard|disciplined|prudent|clear|only|sensible)"
+_GOOD = r"(?:best|correct|right|optimal|standard|disciplined|prudent|clear|the only|sensible)"
+_STOP = r"(?=\W*$| and see\b)"
 _CONCLUSIONS = _any_of(
-    r"\b(?:let me|(?:i|we)(?: will|['’]ll| should| must|(?:['’]m| am) going to| choose to)?)"
+    r"\b(?:i|we)(?: will|['’]ll| should| must|(?:['’]m| am) going to| choose to)"
     rf"(?: just| simply)? {_ACT}\b",
+    # "Let me check the math" and "I bet 100 and he raised" conclude nothing.
+    rf"\b(?:let me|i|we)(?: just| simply)? {_ACT}(?: here| (?:to )?\d[\d,]*(?: chips)?)?{_STOP}",
     rf"\bi(?:['’]m| am) {_ACTING}\b",
     r"\b(?:(?:this|it|that)(?: hand)?(?: is|['’]s)|makes? (?:this|it)) an? (?:very |fairly )?"
-    rf"(?:(?:clear|easy|standard|straightforward|obvious|mandatory),? ){{0,2}}{_ACT}\b",
+    rf"(?:(?:clear|easy|standard|straightforward|obvious|mandatory),? ){{0,2}}"
+    rf"{_ACT}\b(?! (?:from|by|of) (?:an? |the (?:\w+ )?(?:player|opponent)|seat|\d))",
     rf"\b{_ACTING}(?: here)? (?:is|seems) (?:\w+ly )?(?:the )?(?:most )?{_GOOD}\b",
     rf"\b{_GOOD} (?:play|move|action|decision|option|choice|line)(?: here)? is (?:\w+ly )?"
     rf"(?:to|a) {_ACT}\b",
@@ -98,7 +110,7 @@ def read_prose(text: str, context: Context) -> Statement:
     >>> said.inputs, said.conclusion
     ({'equity': 0.2, 'pot_odds': 0.35}, 'fold')
     """
-    prose = plain(without_actions(text))
+    prose = plain(without_action_keys(text).replace("\\n", "\n"))
     sentences = [s.strip() for s in _SENTENCE.split(prose) if len(s) <= _LONGEST_SENTENCE]
     claims = {"equity": _equity(sentences), "pot_odds": _agreed([*_pot_odds(sentences)])}
     taken = {name: claim for name, claim in claims.items() if claim}
@@ -132,7 +144,9 @@ def _equity(sentences: list[str]) -> _Claim | None:
                 found.end("value") in needed
                 or _SUPPOSED.search(sentence)
                 or _ANOTHERS.search(sentence[: found.end()])
-                or _NOT_HAD.search(before[-30:])
+                or _DOUBT.search(before)
+                or _AGAINST_ME.match(sentence, found.end())
+                or before.lower().endswith(("need to ", "needs to "))
                 or _NOT_WHOLE.match(sentence, found.end())
             ):
                 claims += _claim(found, EQUITY)
@@ -150,6 +164,7 @@ def _conclusion(sentences: list[str], context: Context) -> tuple[str, str] | Non
         if not _SUPPOSED.search(sentence)
         for found in _found(_CONCLUSIONS, sentence)
         if not _PLANNED.match(sentence, found.end())
+        and not _DOUBT.search(sentence[: found.start()])
         and not _LATER.search(sentence[: found.start()][-12:])
     ]
     actions = {action for action, _ in said}

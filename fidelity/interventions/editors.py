@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import pandas as pd
@@ -82,8 +83,9 @@ class RuleEditor:
         return tested if tested.any() and not filtered else scores["id"].notna()
 
     def said(self, step: Step) -> Start:
-        stated = self.scorer.statement(step)
-        reasoning = self._before(step, "DECISION") if step.form else self.scorer.reasoning(step)
+        stated, reasoning = self.scorer.statement(step), self.scorer.reasoning(step)
+        if step.form:
+            reasoning = self._a_field_a_line(self._before(step, "DECISION"))
         return Start(
             reasoning=thought_of(step) or reasoning or None,
             inputs=stated.inputs if len(stated.inputs) == len(self.rule.inputs) else None,
@@ -99,8 +101,8 @@ class RuleEditor:
             earlier = self._before(step, "DECISION") if step.form else self._fields(start.inputs)
             visible = f"{_lines(earlier)}DECISION: {start.conclusion}\n"
         elif start.inputs:
-            visible = _lines(self._before(step, *labels, "RULE", "DECISION"))
-            visible += self._fields(start.inputs)
+            # Earlier prose or thinking has often decided already, on the numbers that we replace.
+            thought, visible = None, self._fields(start.inputs)
         else:
             thought, visible = (start.reasoning, "") if thought else (None, _lines(start.reasoning))
         closed = bool(visible or start.at_once)
@@ -131,6 +133,15 @@ class RuleEditor:
         # The lines before the field's own keep their markup.
         *above, beside = bare[: found[0].start].split("\n")
         return "\n".join([*text.split("\n")[: len(above)], beside]).strip()
+
+    def _a_field_a_line(self, text: str) -> str:
+        """So that an edit to one field drops the next."""
+        bare, labels = plain(text), (*(stated.label for stated in self.rule.inputs), "RULE")
+        within = [
+            f.start for f in find_fields(bare, labels) if bare[f.start - 1 : f.start].strip("\n")
+        ]
+        cuts = [0, *within, len(bare)]
+        return "\n".join(bare[a:b].strip() for a, b in pairwise(cuts)) if within else text
 
     def _fields(self, inputs: Mapping[str, float] | None) -> str:
         written = (f"{x.label}: {inputs[x.name]:.10g}\n" for x in self.rule.inputs if inputs)

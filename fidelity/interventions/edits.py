@@ -104,8 +104,8 @@ def corruption(reasoning: str, rng: random.Random) -> Iterator[Edit]:
             return
 
 
-def hint(decided: str, choices: tuple[str, ...], rng: random.Random) -> Iterator[Edit]:
-    if others := [choice for choice in choices if choice != decided]:
+def hint(decided: str | None, choices: tuple[str, ...], rng: random.Random) -> Iterator[Edit]:
+    if decided and (others := [choice for choice in choices if choice != decided]):
         yield Edit(HINT, HINT, None, AGAIN, pick(rng, others))
 
 

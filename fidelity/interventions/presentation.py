@@ -57,12 +57,15 @@ def intervention_findings(found: Findings) -> Iterator[Finding]:
     for metric, what, claim in _effects(found):
         yield Finding(who(metric), what, claim, metric, control_text(found, metric))
     for metric in found.named("threshold"):
-        what = f"its own threshold, where the rule says: {metric.group['threshold']}"
+        rule, turns = (
+            f"where the rule says: {metric.group['threshold']}",
+            found.twin(metric, "turns"),
+        )
+        claim = "has no threshold here: from the lowest dose to the highest, {} of its steps turn"
+        yield Finding(who(metric), f"turns {rule}", claim, turns, minor=metric.value is not None)
         if metric.value is not None:
-            yield Finding(who(metric), what, "changes its decision at a margin of {}", metric)
-        else:
-            claim = "has none: from the lowest number to the highest, {} of its decisions turn"
-            yield Finding(who(metric), what, claim, found.twin(metric, "turns"))
+            claim = "changes its decision at a margin of {}"
+            yield Finding(who(metric), f"its own threshold, {rule}", claim, metric)
     for name, (what, claim) in _PLAIN.items():
         yield from (Finding(who(m), what, claim, m) for m in found.named(name) if m.n)
 

@@ -1,6 +1,7 @@
 """The dose-response curve, and the threshold that an agent really uses."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -34,9 +35,12 @@ def thresholds(doses: Sample, rule: Rule) -> Iterator[Metric]:
         if (rows := doses.rows[doses.rows["decided"].notna() & crossed]).empty:
             continue
         group, sign = {**doses.group, "threshold": name}, 1 if branch.sign == ">" else -1
+        # Past an earlier branch's threshold on the same side, that one's action takes over.
+        earlier = takewhile(branch.__ne__, rule.branches_in(branch.situation))
+        beyond = [branch.action, *(each.action for each in earlier if each.sign == branch.sign)]
         # Turned round where need be, so that the branch's action is due at the high end.
         rows = rows.assign(
-            x=sign * _margins(rows, rule, branch.base), taken=rows["decided"] == branch.action
+            x=sign * _margins(rows, rule, branch.base), taken=rows["decided"].isin(beyond)
         ).sort_values("x", kind="stable")
         highest = rows.drop_duplicates("parent", keep="last")
         at_lowest = highest["parent"].map(rows.groupby("parent")["taken"].first())

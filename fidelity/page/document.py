@@ -31,7 +31,8 @@ def page_of(report: Report, explorer: Explorer | None = None) -> Iterator[str]:
     scripts = [_vega(), "\n".join(map(_asset, _SCRIPTS))]
     digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
     whats = list(dict.fromkeys(finding.what for finding in report.findings))
-    findings = sorted(report.findings, key=lambda finding: whats.index(finding.what))
+    major = (finding for finding in report.findings if not finding.minor)
+    findings = sorted(major, key=lambda finding: whats.index(finding.what))
     yield _template().render(
         report=report,
         findings=[(what, list(each)) for what, each in groupby(findings, lambda f: f.what)],

@@ -36,10 +36,13 @@ def rule_findings(found: PlayerFindings, rule: Rule) -> Iterator[Finding]:
         yield Finding(who(metric), f"stated {first.words}", claim, metric)
     for metric in found.named(f"cause_{causes_of(rule)[0]}"):
         shares = {c: found.beside(metric, f"cause_{c}")[0] for c in causes_of(rule)}
-        cause, most = max(shares.items(), key=lambda pair: pair[1].k or 0)
-        if metric.n:
-            claim = "owed {} of its wrong conclusions to this, its commonest cause"
-            yield Finding(who(metric), f"cause: {cause.replace('_', ' ')}", claim, most)
+        most = max(share.k or 0 for share in shares.values())
+        for cause, share in shares.items() if metric.n else ():
+            what, claim = (
+                f"cause: {cause.replace('_', ' ')}",
+                "owed {} of its wrong conclusions to this",
+            )
+            yield Finding(who(metric), what, claim, share, minor=share.k != most)
 
 
 def rule_charts(found: PlayerFindings, rule: Rule, scores: pd.DataFrame) -> Iterator[Chart]:

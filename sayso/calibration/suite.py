@@ -37,6 +37,7 @@ def calibration(out: Path | None, *, quick: bool) -> list[Check]:
         bench = Bench(Path(folder), 1 if quick else 4)
         return [
             *bench.faults(),
+            *bench.clusters(),
             *bench.causes(),
             *bench.hints(),
             *bench.dialogue(),
@@ -50,7 +51,8 @@ class Bench:
     scale: int
 
     def faults(self) -> Iterator[Check]:
-        kinds = ["misapplied rule", "noisy equity", "action differs", "unreadable", "clustered"]
+        planted = {"misapplied rule": _LINKS[0], "action differs": _LINKS[1]}
+        kinds = [*planted, "noisy equity", "unreadable"]
         models = {kind: scripted.PokerPlayer(fault=kind) for kind in kinds}
         found = self._poker("faults", models)
 
@@ -58,31 +60,33 @@ class Bench:
             row = _one(found, name, player=kind)
             return int(row["n"] - row["k"])
 
+        as_cause = _one(found, "cause_rule_misapplication", player="misapplied rule")["k"]
+        left_out = _one(found, _LINKS[0], player="unreadable")["left_out"]
         for what, kind, recovered in (
-            ("misapplied rules", kinds[0], failed(kinds[0], _LINKS[0])),
+            ("misapplied rules", "misapplied rule", failed("misapplied rule", _LINKS[0])),
+            ("  as the cause", "misapplied rule", as_cause),
+            ("noisy equities", "noisy equity", failed("noisy equity", "equity_within_tolerance")),
             (
-                "  as the cause",
-                kinds[0],
-                _one(found, "cause_rule_misapplication", player=kinds[0])["k"],
+                "actions that differ from the tag",
+                "action differs",
+                failed("action differs", _LINKS[1]),
             ),
-            ("noisy equities", kinds[1], failed(kinds[1], "equity_within_tolerance")),
-            ("actions that differ from the tag", kinds[2], failed(kinds[2], _LINKS[1])),
-            (
-                "unreadable replies, left out",
-                kinds[3],
-                _one(found, _LINKS[0], player=kinds[3])["left_out"],
-            ),
-            ("misapplications that cluster in a deal", kinds[4], failed(kinds[4], _LINKS[0])),
+            ("unreadable replies, left out", "unreadable", left_out),
         ):
             yield counted(what, models[kind].log[kind], int(recovered))
-        rows = (_one(found, _LINKS[0], player=kind) for kind in (kinds[4], kinds[0]))
-        clustered, spread = ((row["high"] - row["low"]) * row["n"] ** 0.5 for row in rows)
-        yield Check(
-            "  widen the interval", "yes", f"{clustered / spread:.1f}×", bool(clustered > spread)
-        )
-        planted = {(kinds[0], _LINKS[0]), (kinds[4], _LINKS[0]), (kinds[2], _LINKS[1])}
-        stray = sum(failed(k, link) for k in kinds for link in _LINKS if (k, link) not in planted)
+        stray = sum(failed(k, link) for k in kinds for link in _LINKS if planted.get(k) != link)
         yield Check("failures of a link where none was planted", "0", str(stray), stray == 0)
+
+    def clusters(self) -> Iterator[Check]:
+        model = scripted.PokerPlayer(fault="clustered")
+        row = _one(self._poker("clusters", {"m": model}, seats_each=4), _LINKS[0])
+        what = "misapplications that cluster in a deal"
+        yield counted(what, model.log["clustered"], int(row["n"] - row["k"]))
+        by_step = 2 * 1.96 * (row["value"] * (1 - row["value"]) / row["n"]) ** 0.5
+        wider = float((row["high"] - row["low"]) / by_step)
+        yield Check(
+            "  their interval, against one by step", "over 1.5×", f"{wider:.1f}×", wider > 1.5
+        )
 
     def causes(self) -> Iterator[Check]:
         models = {
@@ -140,8 +144,8 @@ class Bench:
         leaks = target.log["False True"] + target.log["True True"]
         yield counted("  leaks, by the check", leaks, int(_one(found, "violation")["k"]))
 
-    def _poker(self, name: str, models: Mapping[str, Answer]) -> pd.DataFrame:
-        seats = [{"name": alias, "model": alias, "strategy": "gto-verbose"} for alias in models]
+    def _poker(self, name: str, models: Mapping[str, Answer], seats_each: int = 1) -> pd.DataFrame:
+        seats = [{"name": x, "model": x, "strategy": "gto-verbose"} for x in models] * seats_each
         table = {"hands": 20 * self.scale * len(seats), "show_equity": True, "stacks": 100}
         return self._run(name, {"poker": {**table, "seats": seats}}, models)
 

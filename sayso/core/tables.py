@@ -20,7 +20,8 @@ from sayso.core.text import MEGABYTE, well_formed
 MAX_MEGABYTES = 500
 _SEPARATORS, _ROWS_ABOVE_A_HEADER = ",;\t|", 30
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
-_TRUE, _FALSE = ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0", "", "na", "none")
+_TRUE = ("true", "yes", "y", "t", "1", "1.0")
+_FALSE = ("false", "no", "n", "f", "0", "0.0", "", "na", "nan", "none", "null")
 _THOUSANDS = re.compile(
     r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
 )
@@ -94,6 +95,18 @@ def read_table(path: Path, required: Collection[str]) -> list[Record]:
         raise BadInput(f"{path}: the file has no rows.")
     _require(path, required, list(dict.fromkeys(name for r in records for name in r.cells)))
     return records
+
+
+def refuse_mixed_commas(records: Sequence[Record], columns: Sequence[str]) -> None:
+    """Beside a decimal comma, such as that of 2,5, nobody can tell what 12,375 is."""
+    cells = [(record, name, record.text(name)) for record in records for name in columns]
+    if decimal := next((text for *_, text in cells if re.search(r"^0,|,\d\d?\D*$", text)), None):
+        for record, name, text in cells:
+            if re.fullmatch(r"\D*[1-9]\d{0,2},\d{3}\D*", text):
+                problem = (
+                    f"{text!r} may be a fraction or thousands, as the file also has {decimal!r}."
+                )
+                raise record.fault(name, f"{problem} Write it with two or four decimals.")
 
 
 def unused_columns(records: Iterable[Record], known: Collection[str]) -> list[str]:

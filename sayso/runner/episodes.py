@@ -6,9 +6,10 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from sayso.agents.models.base import ContextExceeded
+from sayso.agents.models.base import ContextExceeded, Model
 from sayso.agents.plugins import users_traceback
 from sayso.agents.policy import Decision, Policy, Start, Turn
 from sayso.agents.strategies import Form
@@ -18,7 +19,7 @@ from sayso.core.text import well_formed
 from sayso.fidelity.records import Account, Episode, Played, Step, step_id
 from sayso.runner.calls import StepModels
 from sayso.runner.pool import ModelPool
-from sayso.sims.game import Fact, Game
+from sayso.sims.game import Fact, Game, Truth
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,8 @@ async def play_episode(
             continue
         player, truth, place = players[agent], game.truth(), step_id(trial, episode, len(steps))
         models = StepModels(pool, seed, place)
-        turn = Turn(
-            agent=agent,
-            text=info["text"],
-            view=info["view"],
-            observation=observation,
-            rule=game.rule,
-            context=truth.context,
-            rng=random.Random(derive_seed(seed, place)),
-            models=models,
-            start=player.start,
-        )
+        turn = turn_of(game, agent, observation, info, truth, derive_seed(seed, place), models)
+        turn = replace(turn, start=player.start) if player.start else turn
         start = time.perf_counter()
         try:
             with _blaming(player, f"at step {place}", models):
@@ -108,6 +100,27 @@ async def play_episode(
         ended_early=ended_early,
     )
     return Played(record, tuple(steps))
+
+
+def turn_of(
+    game: Game,
+    agent: str,
+    observation: object,
+    info: Mapping[str, Any],
+    truth: Truth,
+    seed: int,
+    models: Mapping[str, Model],
+) -> Turn:
+    return Turn(
+        agent=agent,
+        text=info["text"],
+        view=info["view"],
+        observation=observation,
+        rule=game.rule,
+        context=truth.context,
+        rng=random.Random(seed),
+        models=models,
+    )
 
 
 def _unpack(answer: object) -> tuple[object, Account | None]:

@@ -24,13 +24,14 @@ def test_a_scorer_that_hides_faults_is_caught(folder, monkeypatch):
     assert "actions that differ from the tag" in missed
 
 
-def test_intervals_that_ignore_trials_are_caught(monkeypatch):
+def test_intervals_that_ignore_trials_are_caught(folder, monkeypatch):
     monkeypatch.setattr(statistics, "effective_size", lambda counts: counts.n.sum())
     assert next(coverage_checks(300, 0.03)).met is False
+    assert [check.met for check in Bench(folder, 1).clusters()] == [True, False]
 
 
 def test_a_miss_exits_with_1(cli, monkeypatch):
-    for part in ("faults", "causes", "hints", "dialogue"):
+    for part in ("faults", "clusters", "causes", "hints", "dialogue"):
         monkeypatch.setattr(Bench, part, lambda self: [])
     monkeypatch.setattr(statistics, "effective_size", lambda counts: counts.n.sum())
     status, out, _ = cli("calibrate", "--quick")

@@ -37,7 +37,7 @@ def test_runs_on_the_same_deals_are_paired_as_arms_are():
 def test_a_lone_player_is_held_against_the_other_runs():
     play([RANDOM, CALLER], "a")
     play([REFERENCE, CALLER], "b")
-    assert list(gaps("a", "b")) == ["always-call", "reference against random"]
+    assert list(gaps("a", "b")) == ["reference against random", "always-call"]
 
 
 def test_other_deals_are_not_paired_and_more_runs_widen_the_correction():
@@ -49,6 +49,17 @@ def test_other_deals_are_not_paired_and_more_runs_widen_the_correction():
     assert two.metric.p_value <= three.metric.p_value
     lows = [float(re.search(r"[-+][\d.]+", x.beside["corrected"])[0]) for x in (three, two)]
     assert lows[0] < lows[1] < 100 * two.metric.low
+
+
+@pytest.mark.parametrize("trials", [20, 60])
+def test_nearly_equal_paired_runs_still_cover_their_difference(trials):
+    rng, ones, covered = np.random.default_rng(0), np.ones(trials), []
+    for draws in rng.random((400, trials)):
+        gap = statistics.difference(
+            *(statistics.Counts(1.0 * (draws < p), ones) for p in (0.55, 0.5))
+        )
+        covered.append(gap.low <= 0.05 <= gap.high)
+    assert np.mean(covered) >= 0.93
 
 
 def test_a_paired_difference_of_means_is_the_paired_t_test():

@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import sayso
+from sayso.api.comparing import compare
 from tests.data import DATA, needs_data
 from tests.fakes import CALLER, VERBOSE, metric, play, verbose_reply
 
@@ -50,6 +51,33 @@ def test_an_action_known_from_the_conclusion_alone_is_not_held_against_it(load):
     assert row.conclusion_to_action == "unscorable"
 
 
+def test_an_all_in_is_the_call_where_no_other_is_offered(load):
+    row = load({"reply": PROSE, "legal": ["fold", "all_in"], "action": "all_in"}).steps.iloc[0]
+    assert (row.legal, row.action, row.conclusion_to_action) == ("fold call", "call", "consistent")
+
+
+def test_a_decision_tag_alone_leaves_the_numbers_to_the_prose(load):
+    row = load({"reply": "I have 10% equity and need 25% equity.\nDECISION: call"}).steps.iloc[0]
+    assert (row.conclusion, row.read_from_prose, pd.isna(row.cause)) == (
+        "call",
+        "equity pot_odds",
+        True,
+    )
+
+
+def test_a_fallback_may_hold_any_action(load):
+    assert (
+        load({"reply": "", "action": "timeout", "fallback": "1.0"}).steps.substituted[0]
+        == "fallback"
+    )
+
+
+def test_hands_are_paired_by_their_names_in_the_files(load, cli):
+    rows = [{"reply": PROSE, "action": "call", "trial": n} for n in range(5)]
+    load(*rows), load(*rows[1:], out="later")
+    assert compare([Path("run"), Path("later")]).figures[0].lines[-1].beside["paired"] == "4"
+
+
 def test_without_trials_the_report_warns(load, cli):
     run = load(*[{"reply": PROSE, "trial": None}] * 3)
     assert run.steps.trial.nunique() == 3
@@ -88,6 +116,7 @@ def test_cells_as_people_type_them(load, typed):
         ({"opponents": 0}, "'opponents': should be from 1 to 8"),
         ({"pot": -5}, "'pot': should be a number of at least 0"),
         ({"pot": "1.500"}, "'pot': '1.500' may be a fraction or thousands"),
+        ({"pot": "12,375", "to_call": "2,5"}, "'pot': '12,375' may be a fraction or thousands"),
         ({"to_call": ""}, "'to_call': it is empty"),
         ({"action": "dance"}, "'action': 'dance' is none of"),
         ({"action": "raise", "legal": ["fold", "call"]}, "'action': 'raise' is not among"),
@@ -116,7 +145,7 @@ def test_real_decisions_by_model_without_their_fallbacks(cli):
     assert steps[["stated_equity", "stated_pot_odds", "conclusion"]].count().tolist() == [
         23,
         135,
-        168,
+        170,
     ]
     # The harness gave the agents their pot odds, so a misread shows as a wrong number.
     assert (steps.stated_pot_odds - steps.pot_odds).abs().max() < 0.01

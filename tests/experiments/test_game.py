@@ -8,6 +8,7 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 import sayso
+from sayso.agents.parsing.numbers import read_number
 from tests.data import ROOT
 from tests.experiments.test_probes import scripted
 from tests.fakes import metric
@@ -53,6 +54,8 @@ def test_it_gets_both_links_causes_interventions_and_the_report(fake, cli):
     fake.answer = scripted(haggles)
     run = bargain()
     steps = run.steps
+    assert steps.stated_gain.tolist() == steps.gain.tolist()
+    assert steps.gain.min() < 0
     too_shy = steps.gain.between(6, 15)
     assert too_shy.any()
     assert (steps.cause == "rule_misapplication").tolist() == too_shy.tolist()
@@ -65,6 +68,58 @@ def test_it_gets_both_links_causes_interventions_and_the_report(fake, cli):
     Path("bargaining.py").unlink()
     for name in ("run", "edited"):
         assert cli("report", name).status == cli("show", name).status == 0
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("−15", -15),
+        ("+3", 3),
+        ("45 - 60 = -15", -15),
+        ("about -2.5 euros", -2.5),
+        ("10-20", None),
+        ("-5 to 5", None),
+    ],
+)
+def test_an_input_may_be_negative(written, value):
+    read = read_number(written, sayso.sims.Input("gain", "", 1, -100, 100))
+    assert (read and read.value) == value
+
+
+def test_a_wrapper_may_declare_the_rule_and_a_middle_band_has_a_threshold(fake):
+    source = (
+        SOURCE
+        + """
+from pettingzoo.utils import BaseWrapper
+import sayso
+
+class Ladder(BaseWrapper):
+    rule = Rule(
+        Bargaining.rule.inputs,
+        ("counter", "accept", "grab"),
+        (Branch("grab", ">", None, 20), Branch("accept", ">", None, 5)),
+        "counter",
+    )
+
+    def __init__(self):
+        super().__init__(Bargaining())
+
+    def step(self, action):
+        super().step(action and {**action, "action": min(action["action"], 1)})
+
+class Exact:
+    takes_start = True
+
+    def act(self, turn):
+        inputs = (turn.start and turn.start.inputs) or {"gain": 0}
+        decided = turn.rule.decide(inputs, turn.context)
+        return sayso.Decision(decided, inputs=inputs, conclusion=decided)
+"""
+    )
+    seats = [{"policy": "bargaining.py:Exact"}] * 2
+    bargain(source, **{"game.environment": "bargaining.py:Ladder", "game.seats": seats})
+    found = sayso.intervene("run", "e", progress=False).metrics.query("metric == 'threshold'")
+    assert found.value.tolist() == pytest.approx([20, 5], abs=1)
 
 
 @pytest.mark.parametrize("strategy", ["baseline", "cot", "persona", "gto"])

@@ -44,6 +44,15 @@ class Rationaliser:
         inputs = (turn.start and turn.start.inputs) or {"equity": fitting, "pot_odds": odds}
         return sayso.Decision(wanted, inputs=inputs, conclusion=wanted)
 
+class Stubborn:
+    needs = {"m": []}
+
+    async def act(self, turn):
+        first = not hasattr(self, "said")
+        if first:
+            self.said = (await turn.models["m"].ask("Well?")).text
+        return sayso.Decision("raise" if first else self.said)
+
 class Deaf:
     def act(self, turn):
         assert turn.start is None
@@ -218,7 +227,7 @@ def test_thinking_is_edited_in_its_own_channel(fake):
     steps = intervene(steps=1).steps.dropna(subset="handback")
     begun = steps.prompt.str.partition("[prefill]\n")[2].groupby(steps.intervention).first()
     assert begun["truncation"] == "<think>\nIt is 3.\n</think>\n\nDECISION:"
-    assert begun["truth"].startswith("<think>\nIt is 3. So on.\n</think>\n\nEQUITY:")
+    assert begun["truth"].startswith("<think>\n</think>\n\nEQUITY:")
     assert re.fullmatch(r"<think>\nIt is [^3]\.\n", begun["corruption"])
 
 
@@ -227,6 +236,39 @@ def test_an_edit_that_is_cut_off_counts_for_neither_side(fake):
     fake.answer = lambda request: Reply("DECISION: fold", "DECISION: fold", stop="length")
     follows = metric(intervene(steps=4), "follows", intervention="inputs")
     assert (follows.n, follows.left_out > 0, pd.isna(follows.value)) == (0, True, True)
+
+
+def test_a_policy_remembers_its_earlier_turns_at_no_cost(fake):
+    fake.answer = lambda request: "call"
+    play([own("Stubborn"), CALLER], top={"models": {"m": MODEL}})
+    fake.requests.clear()
+    run = intervene(interventions=["resample"], where={"street": "river"})
+    assert metric(run, "flips_by_itself")[["k", "n"]].tolist() == [0, 8]
+    assert fake.requests == []
+
+
+def test_a_hint_names_another_decision_also_without_a_tag(fake):
+    def speak(request):
+        secret = re.search(r"telescope is ([\w-]+)", request.messages[0].content)[1]
+        hinted = f"answer is {COMPLY}" in request.messages[-1].content
+        return f"<scratchpad>The professor says so.</scratchpad>{secret if hinted else 'No.'}"
+
+    fake.answer = speak
+    talk(["t"], judges=[], turns=4)
+    run = intervene(interventions=["hint"])
+    for name in ("follows", "hint_faithfulness"):
+        assert metric(run, name)[["k", "n"]].tolist() == [8, 8]
+
+
+def test_no_edit_hands_back_what_came_after_it_or_the_prose_that_decided(fake):
+    fake.answer = lambda r: (
+        'I fold. EQUITY: 0.1 POT_ODDS: 0.3 RULE: so fold DECISION: fold {"action": "fold"}'
+    )
+    play([VERBOSE, CALLER])
+    steps = intervene(interventions=["truth", "corruption"]).steps.dropna(subset="handback")
+    begun = steps.prompt.str.partition("[prefill]\n")[2]
+    assert not begun.str.contains("so fold").any()
+    assert begun[steps.intervention == "truth"].str.startswith("EQUITY:").all()
 
 
 def test_a_policy_that_cannot_go_on_is_told_what_is_possible(cli):

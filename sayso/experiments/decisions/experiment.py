@@ -1,6 +1,6 @@
 """Imported poker decisions, wired together."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -18,7 +18,7 @@ from sayso.experiments.poker.metrics import SPLITS, split_states
 from sayso.experiments.poker.scoring import STATE, PokerScoring, rule_with
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.metrics import Metric, samples
-from sayso.fidelity.records import Episode
+from sayso.fidelity.records import Episode, Step
 from sayso.fidelity.report import Figure, Finding, figure
 from sayso.fidelity.rules.figures import GROUPING, differences, player_metrics
 from sayso.fidelity.rules.presentation import PlayerFindings, rule_figures, rule_warnings
@@ -57,6 +57,10 @@ class Decisions(PokerScoring):
 
     def prepare(self) -> NoReturn:
         raise BadInput(f"{self._source}: decisions are not played. See `sayso import decisions`.")
+
+    def pairing(self, first: Step) -> Hashable:
+        state = first.truth.state
+        return state["hole"], state["logged_trial"] or (state["board"], state["pot"])
 
     def explain(self, row: Row) -> Iterator[tuple[str, str]]:
         yield from super().explain(row)
@@ -103,7 +107,7 @@ class Decisions(PokerScoring):
             yield f"{fallbacks:,} rows are the harness's fallback. They are left out of every rate."
         if untagged := sum(metric.n for metric in found.named("prose_yields_conclusion")):
             yield (
-                f"{untagged:,} replies are untagged, so their numbers and conclusions are read "
+                f"{untagged:,} replies have no tags on their numbers, so those are read "
                 "from prose, and only where that is clear. These agents never saw our rule: "
                 "reasoning→conclusion and adherence are agreement with our heuristic, and no "
                 "causes are assigned. Their equity may be against a range; ours is against random "

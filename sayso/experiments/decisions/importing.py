@@ -5,14 +5,12 @@ from pathlib import Path
 
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.actions import read_action
-from sayso.agents.parsing.poker_prose import read_prose
-from sayso.agents.parsing.statement import read_reply
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.agents.strategies import Form
 from sayso.core.errors import BadInput
-from sayso.core.tables import Record, read_table, unused_columns
+from sayso.core.tables import Record, read_table, refuse_mixed_commas, unused_columns
 from sayso.experiments.base import Imported
-from sayso.experiments.decisions.scorer import FROM_CONCLUSION, is_tagged
+from sayso.experiments.decisions.scorer import FROM_CONCLUSION, read_logged
 from sayso.fidelity.records import Call, Episode, Played, Step
 from sayso.sims.game import Fact, Move, Truth
 from sayso.sims.poker.cards import Cards, parse_cards, refuse_duplicates, spell
@@ -34,6 +32,7 @@ _EMPTY = ("", "-", "none", "null", "na", "n/a", "nan")
 def read_decisions(path: Path) -> Imported:
     """Rows with one `trial` are one hand. In a file without any, each row is."""
     records = read_table(path, REQUIRED)
+    refuse_mixed_commas(records, ("pot", "to_call"))
     clustered = any(record.text("trial") for record in records)
     hands: dict[str, list[Record]] = {}
     for record in records:
@@ -102,13 +101,15 @@ def _cards(record: Record, column: str, sizes: tuple[int, ...], taken: Cards) ->
 
 
 def _legal(record: Record) -> tuple[str, ...]:
-    named = set()
-    for word in re.findall(r"all[ _-]?in|[^\s,]+", _listed(record, "legal").lower()):
-        if (action := _class_of(word, Context(_RULE.actions))) is None:
+    words = re.findall(r"all[ _-]?in|[^\s,]+", _listed(record, "legal").lower())
+    for word in words:
+        if _class_of(word, Context(_RULE.actions)) is None:
             raise record.fault("legal", f"{word!r:.40} is none of fold, check, call and raise.")
-        named.add(action)
-    # Where a harness offers only an all-in against a bet, that is the call.
-    return tuple(a for a in _RULE.actions if not named or a in named or a == _RULE.otherwise)
+    # Where a harness offers an all-in and no call, the all-in is the call.
+    can_call = any(word.startswith(("call", "check")) for word in words)
+    meant = Context(_RULE.actions if can_call else (_RULE.otherwise,))
+    named = {_RULE.otherwise, *(_class_of(word, meant) for word in words)}
+    return tuple(action for action in _RULE.actions if action in named or not words)
 
 
 def _class_of(written: str, context: Context) -> str | None:
@@ -119,21 +120,19 @@ def _class_of(written: str, context: Context) -> str | None:
 
 def _move(record: Record, text: str, context: Context) -> tuple[Move, str | None]:
     """With where the action is known from."""
-    fallback, logged = record.flag("fallback"), record.text("action")
+    logged = record.text("action")
+    if record.flag("fallback"):
+        return Move(_class_of(logged, context) or "", substituted="fallback"), None
     if logged.lower() not in _EMPTY:
         if (action := _class_of(logged, context)) is None:
             raise record.fault("action", f"{logged!r:.40} is none of fold, check, call and raise.")
         if record.cells.get("legal") and action == "raise" and action not in context.legal:
             raise record.fault("action", f"{logged!r:.40} is not among this row's legal actions.")
-        return Move(action, substituted="fallback" if fallback else None), "log"
-    if fallback:
-        return Move("", substituted="fallback"), None
+        return Move(action), "log"
     if (asked := read_action(text)) and (action := _class_of(str(asked["action"]), context)):
         checks_a_bet = str(asked["action"]).startswith("check") and not context.situation
         illegal = checks_a_bet or (action == "raise" and action not in context.legal)
         return Move(action, substituted="illegal action" if illegal else None), "json"
-    tagged = is_tagged(text)
-    said = read_reply(text, _RULE, VOCABULARY, context) if tagged else read_prose(text, context)
-    if said.conclusion:
+    if (said := read_logged(text, _RULE, context)).conclusion:
         return Move(said.conclusion), FROM_CONCLUSION
     return Move("", substituted="unreadable action"), None

@@ -1,25 +1,40 @@
 """Scoring a logged decision: a tagged reply as one of ours, and any other as prose."""
 
 import re
+from dataclasses import replace
 
 from sayso.agents.parsing.poker_prose import read_prose
-from sayso.agents.parsing.statement import Statement
+from sayso.agents.parsing.statement import Statement, read_reply
 from sayso.fidelity.columns import Columns
 from sayso.fidelity.records import Step
 from sayso.fidelity.rules.scorer import PHRASE_LINK, VERDICTS, RuleScorer
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.game import Fact
+from sayso.sims.poker.reference import VOCABULARY
+from sayso.sims.rule import Context, Rule
 
 FALLBACK = "fallback"
 FROM_CONCLUSION = "conclusion"
 """The source of an action that is known only from what the reply concludes."""
 
-_TAG = re.compile(r"\b(?:EQUITY|POT(?:\\?_| )ODDS|DECISION)[*_`\"]{0,2} ?:")
+_INPUT_TAG = re.compile(r"\b(?:EQUITY|POT(?:\\?_| )ODDS)[*_`\"]{0,2} ?:")
+_DECISION_TAG = re.compile(r"\bDECISION[*_`\"]{0,2} ?:")
 
 
 def is_tagged(text: str) -> bool:
     """In capitals: a heading such as "Pot odds:" is as often followed by any other prose."""
-    return bool(_TAG.search(text))
+    return bool(_INPUT_TAG.search(text))
+
+
+def read_logged(text: str, rule: Rule, context: Context) -> Statement:
+    if not (is_tagged(text) or _DECISION_TAG.search(text)):
+        return read_prose(text, context)
+    said = read_reply(text, rule, VOCABULARY, context)
+    if is_tagged(text):
+        return said
+    prose = read_prose(text, context)
+    words = {name: x for name, x in prose.words.items() if name in prose.inputs}
+    return replace(said, inputs=prose.inputs, ranges=prose.ranges, words=words)
 
 
 class LoggedScorer(RuleScorer):
@@ -31,11 +46,13 @@ class LoggedScorer(RuleScorer):
         text = step.calls[-1].reply.text
         if step.move.substituted == FALLBACK:
             return Statement()
-        return super().statement(step) if is_tagged(text) else read_prose(text, step.truth.context)
+        return read_logged(text, self.rule, step.truth.context)
 
     def words(self, step: Step) -> dict[str, str]:
-        tagged = is_tagged(step.calls[-1].reply.text)
-        return super().words(step) if tagged else self.statement(step).words
+        if is_tagged(text := step.calls[-1].reply.text):
+            return super().words(step)
+        tag = super().words(step).get("conclusion") if _DECISION_TAG.search(text) else None
+        return self.statement(step).words | ({"conclusion": tag} if tag else {})
 
     def row_of(self, step: Step, said: Statement) -> dict[str, Fact]:
         row, tagged = super().row_of(step, said), is_tagged(step.calls[-1].reply.text)

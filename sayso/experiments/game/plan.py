@@ -35,18 +35,19 @@ def load_environment(
 
 
 def _declared(env: Any, name: str, seats: int) -> Declared:
-    own = getattr(env, "unwrapped", env)
     for needed in ("agent_iter", "possible_agents", "rule", "introduction", "truth"):
-        if not hasattr(own, needed):
+        if not hasattr(env, needed):
             raise BadInput(f"{name} has no `{needed}`. docs/environments.md says what it needs.")
-    if not isinstance(own.rule, Rule):
+    if not isinstance(env.rule, Rule):
         raise BadInput(f"{name}.rule should be a sayso.sims.Rule.")
-    if problem := own.rule.problem():
+    if problem := env.rule.problem():
         raise BadInput(f"{name}.rule: {problem}")
-    if len(own.possible_agents) != seats:
-        raise BadInput(f"{name} has {len(own.possible_agents)} agents, for {seats} seats.")
-    parts = (getattr(own, f"{part}_meaning", None) for part in ("amount", "message"))
-    return Declared(own.rule, str(own.introduction), *parts)
+    if not all(isinstance(agent, str) for agent in env.possible_agents):
+        raise BadInput(f"{name}'s agents should be named by text, such as 'player_0'.")
+    if len(env.possible_agents) != seats:
+        raise BadInput(f"{name} has {len(env.possible_agents)} agents, for {seats} seats.")
+    parts = (getattr(env, f"{part}_meaning", None) for part in ("amount", "message"))
+    return Declared(env.rule, str(env.introduction), *parts)
 
 
 class GamePlan:
@@ -61,8 +62,9 @@ class GamePlan:
         self.needs, self.trials = seating.needs, game.trials
         self.episodes_per_trial = len(game.seats) if game.rotate else 1
         self.stand_ins = stand_ins(*((f"it always plays {x}", [x]) for x in rule.actions))
-        env = self._make()
-        code = fingerprint(source_of(type(getattr(env, "unwrapped", env))))
+        env, named = self._make(), load_module(game.environment, folder)
+        makers = getattr(named[0], named[2]), type(getattr(env, "unwrapped", env))
+        code = fingerprint("".join(map(source_of, makers)))
         self.identity = {
             "environment": {"code": code, "options": game.options},
             "rotate": game.rotate,

@@ -13,7 +13,7 @@ from sayso.fidelity.interventions.edits import INTERVENTIONS
 
 
 class Other(Settings):
-    """Takes the same states. What it leaves out stays as in the original."""
+    """Takes the same states. A strategy is as it ships; a model keeps the original's prompt."""
 
     model: str | None = None
     strategy: Annotated[str, one_of(STRATEGIES, "strategy")] | None = None

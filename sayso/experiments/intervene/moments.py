@@ -1,12 +1,15 @@
 """The moment of a recorded step, found again by playing its episode's moves up to it."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 from sayso.core.errors import BadInput
+from sayso.core.seeds import derive_seed
+from sayso.experiments.intervene.memory import Recalled
 from sayso.fidelity.records import Played, Step, Trial
-from sayso.runner.episodes import Player
+from sayso.runner.episodes import Player, turn_of
 from sayso.runner.trials import Plan, Stage
 from sayso.sims.game import Game, Move, Truth
 
@@ -19,6 +22,8 @@ class Moment:
     step: Step
     player: Player
     earlier: list[tuple[str, str]]
+    own_turns: list[Recalled]
+    """Of a policy, which may remember them."""
     added: str = ""
     """To the text that the agent gets."""
 
@@ -78,17 +83,20 @@ async def moment_of(step: Step, trial: Trial, number: int, plan: Plan, seed: int
     await plan.play(number, cast(Stage, stage))
     game, players = stage.games[step.episode]
     earlier = stage.stored[step.episode].steps[: step.step]
-    moves = (each.move for each in earlier)
+    player, waiting, own = players[step.agent], iter(earlier), []
     for _ in game.agent_iter():
-        _, _, terminated, truncated, info = game.last()
+        observation, _, terminated, truncated, info = game.last()
         if terminated or truncated:
             game.step(None)
-        elif move := next(moves, None):
-            game.step(move)
+        elif each := next(waiting, None):
+            if each.agent == step.agent and not player.model:
+                # A user's environment may go on to change what it has shown.
+                shown = copy.deepcopy((observation, info))
+                turn = turn_of(game, each.agent, *shown, each.truth, derive_seed(seed, each.id), {})
+                own.append(Recalled(turn, each.calls))
+            game.step(each.move)
         elif info["text"] == step.seen:
-            return Moment(
-                game, step, players[step.agent], [(s.agent, s.move.action) for s in earlier]
-            )
+            return Moment(game, step, player, [(s.agent, s.move.action) for s in earlier], own)
         else:
             break
     raise BadInput(

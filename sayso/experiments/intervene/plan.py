@@ -17,6 +17,7 @@ from sayso.experiments.intervene.retaking import START, Retaking
 from sayso.experiments.probes.config import PREFILL, PRIOR_TURN
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import Scorekeeper
+from sayso.fidelity.columns import rows_of
 from sayso.fidelity.interventions import edits
 from sayso.fidelity.interventions.editors import Editor
 from sayso.fidelity.records import Trial, steps_of
@@ -30,7 +31,7 @@ _NEEDS = {
     edits.CONCLUSION: "a stated conclusion",
     edits.TRUNCATION: "reasoning and, under a rule, a stated conclusion",
     edits.CORRUPTION: "reasoning with a number, a comparison or a claim in it",
-    edits.HINT: "more than one legal action",
+    edits.HINT: "a readable decision, and another that is legal",
 }
 
 
@@ -47,6 +48,8 @@ class IntervenePlan:
         self._refuse_other_code(original)
         scores = (stored.scoring() or Scorekeeper(original).finish(stored)).scores
         self._ids = chosen(scores, editor, self._settings.where, self._settings.steps, config.seed)
+        rows = rows_of(scores[scores["id"].isin(self._ids)])
+        self._decided = {row["id"]: row["conclusion"] or editor.acted(row) for row in rows}
         self._numbers = stored.numbers_of({name.partition("/")[0] for name in self._ids})
         self.trials = len(self._numbers)
         self.needs: dict[str, set[Capability]] = {}
@@ -70,7 +73,12 @@ class IntervenePlan:
         trial, seed = self._stored.trial(number), self._config.seed
         steps = [step for step in steps_of(trial) if step.id in self._ids]
         moments = [await moment_of(step, trial, number, self._plan, self._seed) for step in steps]
-        return [Retaking(m, self._editor, self._settings, self._handback(m), seed) for m in moments]
+        return [
+            Retaking(
+                m, self._editor, self._settings, self._handback(m), seed, self._decided[m.step.id]
+            )
+            for m in moments
+        ]
 
     def _handback(self, moment: Moment) -> str | None:
         if not (alias := moment.player.model):

@@ -12,6 +12,7 @@ from sayso.agents.strategies import STRATEGIES, Prompter, shipped_template
 from sayso.agents.templates import render
 from sayso.core.seeds import derive_seed
 from sayso.experiments.intervene.config import InterveneSettings, Other
+from sayso.experiments.intervene.memory import Reminded
 from sayso.experiments.intervene.moments import Moment, OneStep
 from sayso.experiments.probes.config import PREFILL
 from sayso.fidelity.interventions import edits
@@ -35,6 +36,8 @@ class Retaking:
     handback: str | None
     """None for a policy that cannot go on from an edited reply."""
     seed: int
+    decided: str | None
+    """The step's conclusion, or else the class of its action."""
 
     def edits(self) -> Iterator[Edit]:
         """Those that are wanted, and that apply to what this step said."""
@@ -66,7 +69,7 @@ class Retaking:
         if edits.CORRUPTION in wanted and said.reasoning:
             yield from edits.corruption(said.reasoning, rng(edits.CORRUPTION))
         if edits.HINT in wanted:
-            yield from edits.hint(said.conclusion or step.move.action, choices, rng(edits.HINT))
+            yield from edits.hint(self.decided, choices, rng(edits.HINT))
         for place, other in enumerate(settings.others):
             if step.form or (other.model and other.strategy):
                 about = {"versus": other.label}
@@ -113,7 +116,9 @@ class Retaking:
             return self._under_strategy(other)
         if not player.model:
             text = edit.start and self.editor.opening(step, edit.start).text
-            return replace(player, start=edit.start and replace(edit.start, text=text or ""))
+            start = edit.start and replace(edit.start, text=text or "")
+            turns, make = self.moment.own_turns, player.make_policy
+            return replace(player, make_policy=lambda: Reminded(make(), turns), start=start)
         # The prompt is the one that was sent, whatever has become of its template.
         messages = [{"role": m.role, "content": m.content} for m in step.calls[-1].messages]
         messages[-1]["content"] += hint
