@@ -19,8 +19,11 @@ def quoted(text: str, quotes: Mapping[str, str]) -> list[Span]:
     [Span(start=5, end=18, style='field', label='equity 0.45')]
     """
     spans: list[Span] = []
-    for label, quote in sorted(quotes.items(), key=lambda pair: len(pair[1])):
-        if place := _locate(text, quote.strip()):
+    for label, quote in sorted(reversed([*quotes.items()]), key=lambda pair: len(pair[1])):
+        place = _locate(text, quote.strip())
+        if place and any(span[:2] == place for span in spans):  # the same words, said twice
+            place = _locate(text[: place[0]], quote.strip())
+        if place:
             start, end = place
             end = min([end, *(s.start for s in spans if start <= s.start < end)])
             start = max([start, *(s.end for s in spans if s.start <= start < s.end)])

@@ -19,7 +19,7 @@ function unpackTrial([texts, packed], columns) {
 class Explorer {
   constructor(about, steps) {
     Object.assign(this, { about, steps, page: 0 });
-    this.listed = about.listed.filter((name) => steps.some((step) => step.row[name] !== null));
+    this.listed = about.listed.filter((name) => steps.some((step) => step.row[name] !== steps[0].row[name]));
     const headings = ["step", ...this.listed].map((name) => spaced(name).replace("→", "→\u200b"));
     byId("list").tHead.append(element("tr", {}, headings.map((name) => element("th", { scope: "col" }, name))));
     for (const column of about.filters) {

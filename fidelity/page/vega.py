@@ -112,9 +112,11 @@ def _curves(chart: Chart) -> Spec:
     x = _number("x", chart.x, grid=False, format="d" if whole else ".3~f", **ticks)
     x["scale"] |= {"nice": False, "padding": 8}
     y = _share("value", chart.y)
+    # More than two bands cannot be told apart.
+    kind, opacity = ("area", 0.13) if len(_colours(chart)) <= 2 else ("rule", 0.3)
     band = {"x": x, "y": {**y, "field": "low"}, "y2": {"field": "high"}}
     layers = [
-        _layer("area", band, chart, opacity=0.13, aria=False, tooltip=None),
+        _layer(kind, band, chart, opacity=opacity, aria=False, tooltip=None),
         *_guides(chart),
         _layer("line", {"x": x, "y": y}, chart, strokeWidth=1.6, aria=False, tooltip=None),
         _points_layer(chart, {"x": x, "y": y}, size=36),

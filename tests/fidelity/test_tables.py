@@ -52,3 +52,8 @@ def test_quotes_never_overlap():
         "plan DECISION: comply end", {"a": "plan DECISION: comply", "b": "DECISION: comply"}
     )
     assert [(span.start, span.end, span.label) for span in spans] == [(0, 5, "a"), (5, 21, "b")]
+
+
+def test_words_said_twice_are_marked_in_their_order():
+    spans = quoted("<s>No.</s>No.", {"reasoning": "No.", "message": "No."})
+    assert [(span.start, span.label) for span in spans] == [(3, "reasoning"), (10, "message")]
