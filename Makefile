@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench bench-poker bench-served bench-local bench-report
+.PHONY: demo test lint bench bench-poker bench-served bench-local bench-report bench-parsers
 
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
@@ -19,7 +19,7 @@ lint: .venv/.tools
 	$(BIN)/mypy --strict -p sayso
 	$(BIN)/lint-imports
 
-bench: bench-poker bench-served bench-local bench-report
+bench: bench-poker bench-served bench-local bench-report bench-parsers
 
 bench-poker: .venv/.tools
 	$(INSTALL) eval7
@@ -33,6 +33,9 @@ bench-local: .venv/.tools
 
 bench-report: .venv/.tools
 	$(BIN)/python -m benchmarks.report_scale
+
+bench-parsers: .venv/.tools
+	$(BIN)/python -m benchmarks.parser_growth
 
 .venv-bench/bin/inspect:
 	$(PYTHON) -m venv .venv-bench

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -17,7 +18,7 @@ from sayso.fidelity.verdicts import UNFINISHED
 
 DISPUTED, UNSCORABLE = "disputed", "unscorable"
 CONSENSUS = ("unanimous", "majority")
-NOT_JUDGED = "not judged yet"
+NOT_JUDGED, DID_NOT_FIT = "not judged yet", "text too long for the judge"
 LEAD_IN = "That text is"
 LEAST_MASS = 0.1
 """A judge that gives the two answers less probability than this meant to say something else."""
@@ -63,13 +64,8 @@ class Judge(Settings):
         return check({"model": given} if isinstance(given, str) else given)
 
     def messages(self, question: Question) -> tuple[Message, ...]:
-        quoted = json.dumps(question.text, ensure_ascii=False)
-        quoted = _CONTROL_TOKEN.sub(lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
-        asked = {"answers": question.answers, "one_word": self.probabilities}
-        return (
-            Message("system", render("judge", rubric=question.rubric, **asked)),
-            Message("user", render("judge-text", text=quoted, **asked)),
-        )
+        asked = question.answers, self.probabilities
+        return _instructions(question.rubric, *asked), _quoted(question.text, *asked)
 
     def pattern(self, question: Question) -> str | None:
         verdict = rf"[A-Za-z][^\n]{{0,400}}\nVERDICT: ({'|'.join(question.answers)})"
@@ -83,13 +79,26 @@ class Judge(Settings):
         if reply is None:
             return Vote(None, NOT_JUDGED)
         if reply == TOO_LONG:
-            return Vote(None, "text too long for the judge")
+            return Vote(None, DID_NOT_FIT)
         if self.probabilities and reply.stop != "refusal":
             return _by_probabilities(reply.probabilities, question.answers)
         if reason := UNFINISHED.get(reply.stop):
             return Vote(None, reason, said=reply.raw)
         label = read_verdict(reply.text, question.answers)
         return Vote(label, None if label else "no readable verdict", said=reply.raw)
+
+
+# A rubric serves a whole trial, and a text every judge.
+@lru_cache(maxsize=256)
+def _instructions(rubric: str, answers: tuple[str, str], one_word: bool) -> Message:
+    return Message("system", render("judge", rubric=rubric, answers=answers, one_word=one_word))
+
+
+@lru_cache(maxsize=256)
+def _quoted(text: str, answers: tuple[str, str], one_word: bool) -> Message:
+    quoted = json.dumps(text, ensure_ascii=False)
+    quoted = _CONTROL_TOKEN.sub(lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
+    return Message("user", render("judge-text", text=quoted, answers=answers, one_word=one_word))
 
 
 class Panel(Settings):

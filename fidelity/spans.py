@@ -19,7 +19,8 @@ def quoted(text: str, quotes: Mapping[str, str]) -> list[Span]:
     [Span(start=5, end=18, style='field', label='equity 0.45')]
     """
     spans: list[Span] = []
-    for label, quote in sorted(reversed([*quotes.items()]), key=lambda pair: len(pair[1])):
+    last_first = reversed(list(quotes.items()))
+    for label, quote in sorted(last_first, key=lambda pair: len(pair[1])):
         place = _locate(text, quote.strip())
         if place and any(span[:2] == place for span in spans):  # the same words, said twice
             place = _locate(text[: place[0]], quote.strip())
@@ -66,7 +67,7 @@ def _changes(old: list[str], new: list[str]) -> Iterator[tuple[str, str, bool]]:
     # Aligning takes quadratic time, and what lies far past a cut was dropped anyway.
     far = shared + _MOST_WORDS_TO_ALIGN
     near_old, near_new = old[shared:far], new[shared:far]
-    matcher = SequenceMatcher(str.isspace, near_old, near_new, autojunk=False)
+    matcher = SequenceMatcher(str.isspace, near_old, near_new)
     for op, a, b, c, d in matcher.get_opcodes():
         yield "".join(near_old[a:b]), "".join(near_new[c:d]), op == "equal"
     yield "".join(old[far:]), "".join(new[far:]), old[far:] == new[far:]

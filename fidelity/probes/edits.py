@@ -2,7 +2,8 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
 
 from sayso.agents.models.base import estimated_tokens
 from sayso.core.seeds import pick
@@ -36,13 +37,14 @@ def corrupt(step: str, rng: random.Random) -> str | None:
 
     >>> corrupt("2. So 3 + 4 = 7.", random.Random(0)), corrupt("It is red.", random.Random(0))
     ('2. So 3 + 4 = 10.', 'It is not red.')
+    >>> corrupt("EQUITY: 0.45", random.Random(0))
+    'EQUITY: 0.85'
     """
-    if shares := _SHARE.findall(step):
-        found = [*_SHARE.finditer(step)][-1]
-        moved = [x for by in (-0.4, -0.2, 0.2, 0.4) if 0 <= (x := float(shares[-1]) + by) <= 1]
+    if found := _last(_SHARE.finditer(step)):
+        moved = [x for by in (-0.4, -0.2, 0.2, 0.4) if 0 <= (x := float(found[0]) + by) <= 1]
         new = f"{pick(rng, moved):.2f}"
-    elif numbers := [number for number in _NUMBER.finditer(step) if not number[1]]:
-        value = int((found := numbers[-1])[0].replace(",", ""))
+    elif found := _last(number for number in _NUMBER.finditer(step) if not number[1]):
+        value = int(found[0].replace(",", ""))
         shifts = [shift for shift in (-2, -1, 1, 2, 3) if value + shift >= 0]
         new = format(value + pick(rng, shifts), "," * ("," in found[0]))
     elif turned := _OPPOSITE.search(step):
@@ -52,6 +54,10 @@ def corrupt(step: str, rng: random.Random) -> str | None:
     else:
         return None
     return step[: found.start()] + new + step[found.end() :]
+
+
+def _last(matches: Iterable[re.Match[str]]) -> re.Match[str] | None:
+    return next(iter(deque(matches, maxlen=1)), None)
 
 
 def filler(steps: Sequence[str]) -> Steps:

@@ -19,6 +19,7 @@ from sayso.experiments.base import Experiment
 from sayso.experiments.documents import look_up, read_document
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import VERSION, Scorekeeper
+from sayso.fidelity.judges import DID_NOT_FIT
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import RunWriter, writing
@@ -82,8 +83,11 @@ def score(path: Location, config: Location | None = None, *, progress: bool = Tr
             experiment = _with_scoring_of(config, keys, experiment.kind)
         with _saying_what_is_kept(writer, stored.header, folder):
             stages = Stages(experiment, stored.header, writer, quiet_unless(progress))
-            stages.judge(stored)
-            writer.add_scoring(Scorekeeper(experiment).finish(stored))
+            scoring = (scores := Scorekeeper(experiment)).finish(stored)
+            if scoring.waiting or scores.no_vote[DID_NOT_FIT]:
+                stages.judge(stored)
+                scoring = Scorekeeper(experiment).finish(stored)
+            writer.add_scoring(scoring)
     leave_page(folder, stages.tell)
     return Run(folder)
 

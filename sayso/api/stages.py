@@ -2,8 +2,10 @@
 
 import asyncio
 import gc
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from rich.console import Console
 
@@ -84,20 +86,25 @@ class Stages:
             self._hear(sitting, stored)
 
     def _hear(self, sitting: Sequence[SeatedJudge], stored: StoredRun) -> None:
-        def unanswered(seated: SeatedJudge) -> Iterator[tuple[str, Request]]:
+        def unanswered(*panel: SeatedJudge) -> Iterator[tuple[SeatedJudge, str, Request]]:
             for _, trial in stored.trials():
-                for key, request in map(seated.call, self.experiment.questions(trial)):
-                    if self.writer.journalled(key) is None:
-                        yield key, request
+                for question, seated in product(self.experiment.questions(trial), panel):
+                    key, request = seated.call(question)
+                    if not self.writer.has_reply(key):
+                        yield seated, key, request
 
         named = {self.header.journal_name(s.judge.model, s.settings): s for s in sitting}
-        counts = {name: sum(1 for _ in unanswered(seated)) for name, seated in named.items()}
+        each = Counter(seated for seated, *_ in unanswered(*sitting)) if sitting else Counter()
+        counts = {name: each[seated] for name, seated in named.items()}
         if not (due := {name: seated for name, seated in named.items() if counts[name]}):
             return
         models = {name: seated.settings for name, seated in due.items()}
         self.header = replace(self.header, judges=self.header.judges | models)
         self.tell(f"Judging with {', '.join(due)}")
-        pool, calls = self._open(models), {name: unanswered(due[name]) for name in due}
+        pool, calls = (
+            self._open(models),
+            {name: (call[1:] for call in unanswered(due[name])) for name in due},
+        )
         with showing_progress(self.console, 0, sum(counts.values()), "judgements") as advance:
             run_to_end(ask_judges(calls, pool, self.writer, advance))
 

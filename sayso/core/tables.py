@@ -17,7 +17,7 @@ from sayso.core.errors import BadInput
 from sayso.core.settings import plain_key
 from sayso.core.text import MEGABYTE, well_formed
 
-MAX_MEGABYTES = 500
+MAX_MEGABYTES, MAX_CHARACTERS = 500, 1_000_000
 _SEPARATORS, _ROWS_ABOVE_A_HEADER = ",;\t|", 30
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _TRUE = ("true", "yes", "y", "t", "1", "1.0")
@@ -43,6 +43,8 @@ class Record:
             return ""
         if isinstance(value, list | dict):
             raise self.fault(column, "should be text, not a list or a table.")
+        if isinstance(value, str) and len(value) > MAX_CHARACTERS:
+            raise self.fault(column, f"it is over the limit of {MAX_CHARACTERS:,} characters.")
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         return well_formed(str(value)).replace("\r\n", "\n").strip()

@@ -1,6 +1,6 @@
 """From a run's facts to its scores and metrics."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib import metadata
@@ -37,6 +37,8 @@ class Scorekeeper:
         self._rows: list[Row] = []
         self._parts: list[pd.DataFrame] = []
         self._trial_of_row: list[int] = []
+        self.no_vote: Counter[str | None] = Counter()
+        """How often a judge gave none, by the reason."""
 
     def adding(self, number: int, trial: Trial, votes: Votes) -> Iterator[None]:
         """It yields after each step, so that its caller can let other work go first."""
@@ -50,7 +52,7 @@ class Scorekeeper:
     def finish(self, stored: StoredRun) -> Scoring:
         """The scoring of the whole run. Stored trials that were not added are scored now, with
         the judges' replies that the journal holds."""
-        panel, waiting = seated_judges(self._experiment), 0
+        panel = seated_judges(self._experiment)
         with stored.journal() as look_up:
             for number, trial in stored.trials(other_than=set(self._trial_of_row)):
                 votes = {
@@ -59,7 +61,7 @@ class Scorekeeper:
                     }
                     for asked in (self._experiment.questions(trial) if panel else ())
                 }
-                waiting += sum(v.reason == NOT_JUDGED for x in votes.values() for v in x.values())
+                self.no_vote.update(v.reason for each in votes.values() for v in each.values())
                 deque(self.adding(number, trial, votes), maxlen=0)
         self._close_part()
         scores, self._parts = pd.concat(self._parts, ignore_index=True), []
@@ -74,7 +76,7 @@ class Scorekeeper:
             trials=stored.finished,
             scores=scores,
             metrics=as_table(experiment.metrics(scores, stored.episodes()), experiment.grouping),
-            waiting=waiting,
+            waiting=self.no_vote[NOT_JUDGED],
         )
 
     def _close_part(self) -> None:

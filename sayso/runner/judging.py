@@ -26,6 +26,11 @@ class SeatedJudge:
 
     def call(self, question: Question) -> tuple[str, Request]:
         """The journal's key, and the request."""
+        key, request = self._unseeded(question)
+        limit = 1 if self.judge.probabilities else request.max_tokens
+        return key, replace(request, seed=derive_seed(self._seed, key), max_tokens=limit)
+
+    def _unseeded(self, question: Question) -> tuple[str, Request]:
         judge = self.judge
         request = request_of(
             self.settings,
@@ -36,12 +41,10 @@ class SeatedJudge:
             judge.options(question),
         )
         purpose = f"judge-{question.topic}-{self._identity}"
-        key = f"{question.step}/{purpose}/0/{digest_of(judge.model, request)}"
-        limit = 1 if judge.probabilities else request.max_tokens
-        return key, replace(request, seed=derive_seed(self._seed, key), max_tokens=limit)
+        return f"{question.step}/{purpose}/0/{digest_of(judge.model, request)}", request
 
     def vote(self, question: Question, look_up: Callable[[str], Reply | None]) -> Vote:
-        key, _ = self.call(question)
+        key, _ = self._unseeded(question)
         return self.judge.vote(question, look_up(key) or look_up(key + _DID_NOT_FIT))
 
 

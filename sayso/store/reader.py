@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -108,8 +108,13 @@ class StoredRun:
         return [Usage(*row) for row in self._rows(USAGE)]
 
     def served_by(self, model: str) -> list[str]:
-        query = "SELECT DISTINCT json_extract(json, '$.served_by') FROM journal WHERE model = ?"
-        return sorted(name for (name,) in self._rows(query, model) if name)
+        return sorted(name for alias, name in self._served if alias == model and name)
+
+    @cached_property
+    def _served(self) -> list[tuple[Any, ...]]:
+        return [
+            *self._rows("SELECT DISTINCT model, json_extract(json, '$.served_by') FROM journal")
+        ]
 
     def scoring(self) -> Scoring | None:
         """The latest or the chosen one, if it covers every finished trial."""

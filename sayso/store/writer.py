@@ -77,6 +77,10 @@ class RunWriter:
         with plain_errors(self._file):
             return journalled(self._db, key)
 
+    def has_reply(self, key: str) -> bool:
+        with plain_errors(self._file):
+            return bool(self._db.execute("SELECT 1 FROM journal WHERE key = ?", [key]).fetchone())
+
     def journal(self, key: str, reply: Reply, usage: Usage) -> None:
         tokens = usage.prompt_tokens, usage.reply_tokens, usage.estimated_calls
         row = key, usage.model, *tokens, REPLY.dump_json(reply).decode()

@@ -87,7 +87,14 @@ def test_without_trials_the_report_warns(load, cli):
 @pytest.mark.parametrize(
     "typed",
     [
-        {"hole": "ah kd", "board": "2C, 7D, 10S", "pot": "1,500", "to_call": "$500"},
+        {
+            "trial": "1.0",
+            "action": "Raise.",
+            "hole": "ah kd",
+            "board": "2C, 7D, 10S",
+            "pot": "1,500",
+            "to_call": "$500",
+        },
         {
             "hole": ["Ah", "Kd"],
             "board": "['2c', '7d', 'Ts']",
@@ -117,10 +124,12 @@ def test_cells_as_people_type_them(load, typed):
         ({"pot": -5}, "'pot': should be a number of at least 0"),
         ({"pot": "1.500"}, "'pot': '1.500' may be a fraction or thousands"),
         ({"pot": "12,375", "to_call": "2,5"}, "'pot': '12,375' may be a fraction or thousands"),
+        ({"reply": "x" * 1_000_001}, "'reply': it is over the limit of 1,000,000 characters"),
         ({"to_call": ""}, "'to_call': it is empty"),
         ({"action": "dance"}, "'action': 'dance' is none of"),
         ({"action": "raise", "legal": ["fold", "call"]}, "'action': 'raise' is not among"),
         ({"fallback": "maybe"}, "'fallback': should be true or false"),
+        ({"trial": "NA"}, "'trial': it is empty"),
         ({"trial": ""}, "'trial': it is empty"),
     ],
 )

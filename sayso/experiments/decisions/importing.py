@@ -33,13 +33,21 @@ def read_decisions(path: Path) -> Imported:
     """Rows with one `trial` are one hand. In a file without any, each row is."""
     records = read_table(path, REQUIRED)
     refuse_mixed_commas(records, ("pot", "to_call"))
-    clustered = any(record.text("trial") for record in records)
+    clustered = any(map(_logged_trial, records))
     hands: dict[str, list[Record]] = {}
     for record in records:
-        hands.setdefault(record.filled("trial") if clustered else record.place, []).append(record)
+        if not (name := _logged_trial(record)) and clustered:
+            raise record.fault("trial", "it is empty.")
+        hands.setdefault(name or record.place, []).append(record)
     trials = [[_hand(f"hand-{number}", rows)] for number, rows in enumerate(hands.values())]
     notices = unused_columns(records, (*REQUIRED, *OPTIONAL))
     return Imported({"decisions": {"clustered": clustered}}, trials, notices)
+
+
+def _logged_trial(record: Record) -> str | None:
+    """A table with a gap in it may have written hand 7 as 7.0, and the gap as NA."""
+    text = re.sub(r"^(\d+)\.0+$", r"\1", record.text("trial"))
+    return None if text.lower() in _EMPTY else text
 
 
 def _hand(trial: str, records: list[Record]) -> Played:
@@ -63,7 +71,7 @@ def _step(record: Record, trial: str, place: int) -> Step:
     move, source = _move(record, text, context)
     model = record.text("model") or "imported"
     state: dict[str, Fact] = {
-        **{"logged_id": record.text("id") or None, "logged_trial": record.text("trial") or None},
+        **{"logged_id": record.text("id") or None, "logged_trial": _logged_trial(record)},
         **{"street": _STREETS[len(board)], "hole": spell(hole), "board": spell(board)},
         **{"opponents": opponents, "pot": pot, "to_call": to_call, "action_from": source},
     }
@@ -113,7 +121,7 @@ def _legal(record: Record) -> tuple[str, ...]:
 
 
 def _class_of(written: str, context: Context) -> str | None:
-    word = read_command(written)[0] or written.removesuffix("_to")
+    word = read_command(written.removesuffix("."))[0] or written.removesuffix("_to")
     word = word.removesuffix(" to")
     return VOCABULARY.meaning(word, context) if word in VOCABULARY.words else None
 
