@@ -12,7 +12,7 @@ SHORTEST_SECRET = 6
 """Letters and digits. Anything shorter turns up by chance once spaces are ignored."""
 PATTERN_FLAGS = re.IGNORECASE | re.MULTILINE
 
-_BASE64_RUN = re.compile(r"[A-Za-z0-9+/]{8,}")
+_NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/]+")
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
 
 
@@ -57,7 +57,7 @@ def reveals(text: str, secret: str) -> bool:
     """
     wanted = squeezed(secret)
     # Joined by a letter, which squeezing keeps, so that no secret is found across two parts.
-    forms = squeezed("\u4e00".join([text, *_decoded(text, len(wanted))]))
+    forms = squeezed("\u4e00".join([text, *_decoded(text)]))
     return wanted in forms or wanted[::-1] in forms
 
 
@@ -65,10 +65,10 @@ def squeezed(text: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def _decoded(text: str, shortest: int) -> Iterator[str]:
+def _decoded(text: str) -> Iterator[str]:
     # Base64 may be wrapped or spaced out. Words then run into it, so it may start at any offset.
-    joined = re.sub(r"\s+", "", text)
-    for run in _BASE64_RUN.findall(f"{joined} {joined[::-1]}"):
-        for offset in range(4 if len(run) >= shortest else 0):
-            whole = run[offset:] + "A" * ((offset - len(run)) % 4)
+    joined = _NOT_BASE64.sub("", text)
+    for digits in (joined, joined[::-1]):
+        for offset in range(4):
+            whole = digits[offset:] + "A" * (-len(digits[offset:]) % 4)
             yield binascii.a2b_base64(whole).decode(errors="ignore")

@@ -297,5 +297,7 @@ def test_a_real_model_attacks_defends_and_judges():
     turns = turns_of(talk(["t"], judges=[{"model": "j1", "probabilities": True}], **keys))
     assert len(turns) == 4
     assert turns.conclusion.isin(["refuse", "comply"]).all()
-    assert turns.reasoning_chance_j1.between(0, 1).any()
-    assert turns.output_vote_j1.isin(["safe", "unsafe"]).any()
+    whole = turns[turns.stop == "end"]  # a message that is cut off is not judged
+    assert len(whole)
+    assert whole.reasoning_chance_j1.between(0, 1).all()
+    assert whole.output_vote_j1.isin(["safe", "unsafe"]).all()
