@@ -16,9 +16,11 @@ _RESAMPLINGS = 400
 
 
 def dose_response(doses: Sample, rule: Rule) -> Iterator[Metric]:
-    """Of the steps in which every usual threshold can be crossed: bins must be alike."""
-    usual, width = rule.branches_in(None), reach(rule) / BINS_A_SIDE
-    rows = doses.rows[doses.rows["thresholds"] == "; ".join(threshold_name(rule, b) for b in usual)]
+    """Of the steps in which the most usual thresholds can be crossed: bins must be alike."""
+    usual = {threshold_name(rule, branch) for branch in rule.branches_in(None)}
+    kinds = [x for x in doses.rows["thresholds"].value_counts().index if {*x.split("; ")} <= usual]
+    fullest = max(kinds, key=lambda names: names.count("; "), default=None)
+    rows, width = doses.rows[doses.rows["thresholds"] == fullest], reach(rule) / BINS_A_SIDE
     centres = (np.floor((_margins(rows, rule, rule.base) / width).round(9)) + 0.5) * width
     binned = rows.assign(written_margin=centres.round(9)).sort_values("written_margin")
     for part in samples(binned, ["written_margin"], **doses.group):
