@@ -55,10 +55,11 @@ def _effects(sample: Sample, rule: Rule | None) -> Iterator[Metric]:
 
 
 def follows(sample: Sample) -> list[Metric]:
-    """Of the edits that call for another decision than the original one."""
+    """Of the edits that call for another decision than the original one, where that is known."""
     rows = sample.rows[sample.rows["due"] != sample.rows["original_decided"]]
-    crossing = Sample(rows, sample.group)
-    return beside_control(crossing, "follows", rows["followed"], rows["control_followed"])
+    known = rows["original_decided"].notna()
+    edited, control = (rows[name].where(known) for name in ("followed", "control_followed"))
+    return beside_control(Sample(rows, sample.group), "follows", edited, control)
 
 
 def errors(sample: Sample) -> Iterator[Metric]:

@@ -1,5 +1,6 @@
 """A config's [intervene] table."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -41,6 +42,10 @@ class InterveneSettings(Settings):
     doses: int = Field(2, ge=1, le=20)
     """On each side of each threshold."""
     others: Several[Other] = Field((), max_length=20)
+
+    @property
+    def wanted(self) -> Sequence[str]:
+        return INTERVENTIONS if self.interventions is None else self.interventions
 
     @model_validator(mode="after")
     def _name_each_once(self) -> Self:

@@ -1,7 +1,7 @@
 """One recorded step's episodes: a copy of it, and then each edit with its control."""
 
 import random
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sayso.agents.llm import LanguageModelPolicy
@@ -43,13 +43,7 @@ class Retaking:
         """Those that are wanted, and that apply to what this step said."""
         step, rule, settings = self.moment.step, self.editor.rule, self.settings
         said, choices = self.editor.said(step), self.editor.choices(step)
-        wanted: Collection[str] = [
-            name
-            for name in (
-                edits.INTERVENTIONS if settings.interventions is None else settings.interventions
-            )
-            if self.handback or name not in edits.OF_THE_REPLY
-        ]
+        wanted = [x for x in settings.wanted if self.handback or x not in edits.OF_THE_REPLY]
 
         def rng(purpose: str) -> random.Random:
             return random.Random(derive_seed(self.seed, step.id, purpose))
