@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench bench-poker bench-served bench-local bench-report bench-parsers
+.PHONY: demo test lint bench bench-poker bench-served bench-local bench-report bench-parsers bench-cluster
 
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
@@ -19,7 +19,7 @@ lint: .venv/.tools
 	$(BIN)/mypy --strict -p sayso
 	$(BIN)/lint-imports
 
-bench: bench-poker bench-served bench-local bench-report bench-parsers
+bench: bench-poker bench-served bench-local bench-report bench-parsers bench-cluster
 
 bench-poker: .venv/.tools
 	$(INSTALL) eval7
@@ -36,6 +36,9 @@ bench-report: .venv/.tools
 
 bench-parsers: .venv/.tools
 	$(BIN)/python -m benchmarks.parser_growth
+
+bench-cluster: .venv/.tools
+	$(BIN)/python -m benchmarks.cluster_speed
 
 .venv-bench/bin/inspect:
 	$(PYTHON) -m venv .venv-bench

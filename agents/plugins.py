@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Collection, Mapping
@@ -15,6 +16,10 @@ from sayso.agents.models.base import CAPABILITIES, Capability
 from sayso.agents.policy import Policy
 from sayso.core.errors import BadInput, suggest
 from sayso.core.text import typed_path
+
+SEARCHED: list[str] = []
+"""The folders in which a user's code has been looked for."""
+_FILES: dict[str, Path] = {}
 
 
 def load_policy(spec: str, folder: Path) -> type[Policy]:
@@ -83,6 +88,21 @@ def source_of(policy: type) -> str:
         return policy.__qualname__  # defined in a notebook or at a prompt
 
 
+def users_modules(folders: Collection[str] = SEARCHED) -> dict[str, Path]:
+    """The file of each loaded plug-in, and of each module that came from one of these folders."""
+    found = {name: file for name, file in _FILES.items() if name in sys.modules}
+    for name, module in sys.modules.copy().items():
+        spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
+        if not spec or name.partition(".")[0] in ("sayso", "__main__"):
+            continue
+        for stem in (os.path.join(folder, *name.split(".")) for folder in folders):  # noqa: PTH118
+            if spec.origin == f"{stem}.py":
+                found[name] = Path(spec.origin)
+            elif stem in (spec.submodule_search_locations or ()):
+                found[name] = Path(stem, "__init__.py")
+    return found
+
+
 def users_traceback(error: BaseException) -> str:
     """The traceback from the first frame that is not ours or the import system's."""
     frames = error.__traceback__
@@ -103,7 +123,7 @@ def _run_file(path: Path) -> ModuleType:
     name = f"{path.stem}_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:12]}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path.resolve())
+        module.__file__ = str(_FILES.setdefault(name, path.resolve()))
         try:
             exec(compile(source, module.__file__, "exec"), vars(module))
         except BaseException:
@@ -124,5 +144,7 @@ def _import(name: str, folder: Path) -> ModuleType:
 
 
 def _search_too(folder: Path) -> None:
-    if (entry := str(folder.resolve())) not in sys.path:
+    if (entry := str(folder.resolve())) not in SEARCHED:
+        SEARCHED.append(entry)
+    if entry not in sys.path:
         sys.path.append(entry)

@@ -43,6 +43,7 @@ class Prompter:
     def __init__(
         self, source: str, form: Form, rule: Rule, briefing: Briefing, persona: str | None = None
     ) -> None:
+        self._made_from = source, form, rule, briefing, persona
         self.pattern = reply_pattern(form, rule, briefing)
         self._values = {
             "game": briefing.introduction,
@@ -67,6 +68,10 @@ class Prompter:
             raise BadInput(f"the template fails: {type(error).__name__}: {error}") from None
         if self.skeleton == self.prompt(""):
             raise BadInput("the template never shows {{ state }}, so the agent would play blind.")
+
+    def __reduce__(self) -> tuple[type["Prompter"], tuple[object, ...]]:
+        """For a worker: a compiled template cannot be pickled."""
+        return Prompter, self._made_from
 
     def prompt(self, state: str) -> str:
         return self._template.render(self._values, state=state).strip()

@@ -41,6 +41,12 @@ Assignments = Annotated[
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the first prompts and estimate the calls.")
 ]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Start so many worker processes on this machine.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Use the workers of this dask scheduler.")
+]
 Save = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Write the page here, and each figure and table by itself."),
@@ -58,6 +64,8 @@ def run(
     ] = None,
     assignments: Assignments = None,
     dry: DryRun = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Play, score and report. The same command again resumes."""
     from sayso.api import running
@@ -70,7 +78,9 @@ def run(
         print(printable("\n".join(dry_run(prepare(config, model, overrides)))))
         return
     with _resumable():
-        finished = running.run(config, out, model=model, overrides=overrides)
+        finished = running.run(
+            config, out, model=model, overrides=overrides, workers=workers, scheduler=scheduler
+        )
     _summarise(finished.path)
     if finished.partial:
         raise typer.Exit(FAILED)
@@ -99,12 +109,14 @@ def score(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take the scoring settings from here.")
     ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score a stored run again. Earlier scorings are kept."""
     from sayso.api import running
 
     with _resumable():
-        scored = running.score(folder, config)
+        scored = running.score(folder, config, workers=workers, scheduler=scheduler)
     _summarise(scored.path)
 
 
@@ -235,11 +247,12 @@ def intervene(
     ] = None,
     assignments: Assignments = None,
     dry: DryRun = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Take a run's steps again with their replies edited. The same command again resumes."""
+    from sayso.api import intervening
     from sayso.api.dry_run import dry_run
-    from sayso.api.intervening import prepare_intervention
-    from sayso.api.running import play
     from sayso.experiments.documents import parse_assignment
 
     filters = [f"intervene.where.{each}" for each in where or []]
@@ -247,12 +260,15 @@ def intervene(
         raise BadInput("--where takes COLUMN=VALUE, such as cause=borderline.")
     sizes = [f"intervene.steps={steps}"] * (steps is not None)
     overrides = dict(map(parse_assignment, [*sizes, *filters, *(assignments or [])]))
-    prepared = prepare_intervention(folder, config, overrides)
     if dry:
+        prepared = intervening.prepare_intervention(folder, config, overrides)
         print(printable("\n".join(dry_run(prepared))))
         return
     with _resumable():
-        _summarise(play(prepared, user_path(out), progress=True).path)
+        edited = intervening.intervene(
+            folder, out, config, overrides=overrides, workers=workers, scheduler=scheduler
+        )
+    _summarise(edited.path)
 
 
 @app.command()

@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 def fake(monkeypatch):
     """Every model that a run opens is this one. Set its `answer`."""
     backend = FakeBackend()
-    monkeypatch.setattr(backends, "open_backend", lambda settings: backend)
+    monkeypatch.setattr(backends, "open_backend", lambda settings, share: backend)
     return backend
 
 

@@ -10,22 +10,23 @@ from sayso.cli import app
 from tests.fakes import play
 
 COMMANDS = {
-    "run": "config --out --model --set --dry-run",
+    "run": "config --out --model --set --dry-run --workers --scheduler",
     "list": "name",
-    "score": "folder --config",
+    "score": "folder --config --workers --scheduler",
     "report": "folder --scoring --save --steps",
     "compare": "folders --save",
     "show": "folder step --limit --scoring",
     "export": "folder --to --scoring",
     "import": "what file --out",
-    "intervene": "folder --out --steps --where --config --set --dry-run",
+    "intervene": "folder --out --steps --where --config --set --dry-run --workers --scheduler",
     "calibrate": "--out --quick",
 }
+HOW = "workers=None, scheduler=None, progress=True"
 CALLS = {
-    "run": "config, out=None, *, model=None, overrides=None, progress=True",
-    "score": "path, config=None, *, progress=True",
+    "run": f"config, out=None, *, model=None, overrides=None, {HOW}",
+    "score": f"path, config=None, *, {HOW}",
     "load": "path, *, scoring=None",
-    "intervene": "path, out, config=None, *, overrides=None, progress=True",
+    "intervene": f"path, out, config=None, *, overrides=None, {HOW}",
     "check_policy": "policy, options=None, *, replies=None",
     "Decision": "action, reasoning=None, inputs=None, conclusion=None",
     "Start": "*, text='', reasoning=None, inputs=None, conclusion=None, at_once=False",

@@ -7,6 +7,7 @@ from typing import Any
 from sayso.api.preparing import Location, Prepared, prepare_document
 from sayso.api.running import play
 from sayso.api.runs import Results, Run
+from sayso.api.spreading import Spread
 from sayso.core.errors import BadInput
 from sayso.core.settings import plain_key
 from sayso.core.text import user_path
@@ -19,6 +20,8 @@ def intervene(
     config: Location | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Run:
     """Take steps of the run at `path` again with their replies edited, as a new run in `out`.
@@ -26,7 +29,8 @@ def intervene(
     `config` is a TOML file with an [intervene] table, and perhaps models and a budget.
     `overrides` maps keys such as "intervene.steps" to values. The original run is not changed.
     """
-    return play(prepare_intervention(path, config, overrides), user_path(out), progress=progress)
+    spread, prepared = Spread(workers, scheduler), prepare_intervention(path, config, overrides)
+    return play(prepared, user_path(out), spread, progress=progress)
 
 
 def prepare_intervention(

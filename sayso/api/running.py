@@ -11,6 +11,7 @@ from sayso.agents.models.base import Backend
 from sayso.api.preparing import Location, Prepared, prepare, require_fit_models
 from sayso.api.publishing import leave_page
 from sayso.api.runs import Run
+from sayso.api.spreading import HERE, Spread
 from sayso.api.stages import Stages, quiet_unless
 from sayso.core.errors import BadInput, RunFailed
 from sayso.core.settings import plain_key
@@ -31,28 +32,41 @@ def run(
     *,
     model: str | None = None,
     overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Run:
     """Play, score and report a config: a TOML file, or the name of a shipped one.
 
     The same call again goes on where the last one stopped. `out` is the run's folder, by default
     under runs/. `model`, as "provider:name", takes the place of the config's first model.
-    `overrides` maps keys such as "poker.hands" to values.
+    `overrides` maps keys such as "poker.hands" to values. `workers` starts so many processes on
+    this machine; `scheduler` is the address of a dask scheduler whose workers are used.
 
     Raises `BadInput` for a wrong config, key or model, and `RunFailed` if the run stops early.
     """
-    prepared = prepare(config, model, overrides)
+    spread, prepared = Spread(workers, scheduler), prepare(config, model, overrides)
     folder = user_path(out) if out is not None else _default_folder(prepared.name, model)
-    return play(prepared, folder, progress=progress)
+    return play(prepared, folder, spread, progress=progress)
 
 
 def play(
-    prepared: Prepared, folder: Path, *, progress: bool, given: Mapping[str, Backend] | None = None
+    prepared: Prepared,
+    folder: Path,
+    spread: Spread = HERE,
+    *,
+    progress: bool,
+    given: Mapping[str, Backend] | None = None,
 ) -> Run:
     """`given` are backends to use in place of those that the config names."""
     experiment, header = prepared.experiment, _header(prepared)
-    with writing(folder) as writer, _saying_what_is_kept(writer, header, folder):
-        stages = Stages(experiment, writer.admit(header), writer, quiet_unless(progress), given)
+    with (
+        writing(folder) as writer,
+        _saying_what_is_kept(writer, header, folder),
+        Stages(
+            experiment, writer.admit(header), writer, quiet_unless(progress), spread, given
+        ) as stages,
+    ):
         for notice in prepared.notices():
             stages.tell(notice)
         stages.play(prepared.plan, scores := Scorekeeper(experiment))
@@ -68,21 +82,28 @@ def play(
     return Run(folder)
 
 
-def score(path: Location, config: Location | None = None, *, progress: bool = True) -> Run:
+def score(
+    path: Location,
+    config: Location | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> Run:
     """Add a scoring to a stored run. Nothing is played again, and earlier scorings are kept.
 
     Of `config`, only the experiment's `scoring` table is used, with its judges' models and the
     budget. A key that it lacks stays as it was.
     """
-    folder = StoredRun(user_path(path)).folder
+    spread, folder = Spread(workers, scheduler), StoredRun(user_path(path)).folder
     with writing(folder) as writer:
         stored = StoredRun(folder)
         keys = copy.deepcopy((stored.scoring() or stored.header).config)
         experiment = experiment_for(keys, str(folder))
         if config is not None:
             experiment = _with_scoring_of(config, keys, experiment.kind)
-        with _saying_what_is_kept(writer, stored.header, folder):
-            stages = Stages(experiment, stored.header, writer, quiet_unless(progress))
+        stages = Stages(experiment, stored.header, writer, quiet_unless(progress), spread)
+        with _saying_what_is_kept(writer, stored.header, folder), stages:
             scoring = (scores := Scorekeeper(experiment)).finish(stored)
             if scoring.waiting or scores.no_vote[DID_NOT_FIT]:
                 stages.judge(stored)

@@ -4,14 +4,18 @@ import asyncio
 import gc
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING, Self
 
 from rich.console import Console
 
 from sayso.agents.models.backends import open_backends
-from sayso.agents.models.base import Backend, Request
+from sayso.agents.models.base import Backend, ModelVersion, Request
 from sayso.agents.models.settings import ModelSettings
+from sayso.api.spreading import HERE, Spread
 from sayso.core.text import printable
 from sayso.experiments.base import Experiment
 from sayso.experiments.scoring import Scorekeeper, seated_judges
@@ -20,10 +24,15 @@ from sayso.runner.blocking import run_to_end
 from sayso.runner.judging import SeatedJudge, ask_judges
 from sayso.runner.pool import ModelPool
 from sayso.runner.progress import showing_progress
-from sayso.runner.trials import Plan, play_trials
+from sayso.runner.trials import Plan, PlayTrial, play_trials
+from sayso.store.identity import resumed
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import RunWriter
+
+if TYPE_CHECKING:
+    from sayso.runner.cluster.fleet import Fleet
+    from sayso.runner.cluster.scheduler import Scheduler
 
 
 def quiet_unless(progress: bool) -> Console:
@@ -38,7 +47,15 @@ class Stages:
     header: Header
     writer: RunWriter
     console: Console
+    spread: Spread = HERE
     given: Mapping[str, Backend] | None = None
+    _stack: ExitStack = field(default_factory=ExitStack)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
 
     def tell(self, notice: str) -> None:
         self.console.print(printable(notice), emoji=False)
@@ -46,7 +63,7 @@ class Stages:
     def play(self, plan: Plan, scores: Scorekeeper) -> None:
         async def keep(number: int, trial: Trial) -> None:
             self.writer.add_trial(number, trial)
-            if not each:
+            for _ in range((each or 1) * bool(fleet or not each)):
                 advance()
             if not self.experiment.judges:
                 for _ in scores.adding(number, trial, {}):
@@ -59,24 +76,28 @@ class Stages:
                 due.append(number)
                 called.update(aliases)
         models = {alias: config.models[alias] for alias in plan.needs if alias in called}
-        pool = self._open(models)
+        fleet = self._fleet(models) if due else None
+        pool = self._open(models, fleet)
         # Twice what the models can take, so that a request is ready whenever one has room.
         concurrency = config.concurrency or 2 * sum(m.concurrency for m in models.values()) or 1
+        play: PlayTrial = plan.play
+        if fleet:
+            play = fleet.playing(play, len(due), config.seed, concurrency, pool)
+            concurrency = fleet.MOST_AT_ONCE
         each, unit = plan.episodes_per_trial, "episodes" if plan.episodes_per_trial else "trials"
         done, more = (len(trials) * (each or 1) for trials in (finished, due))
         with showing_progress(self.console, done, done + more, unit) as advance:
-            run_to_end(
-                play_trials(
-                    plan.play,
-                    due,
-                    seed=config.seed,
-                    pool=pool,
-                    concurrency=concurrency,
-                    on_episode=advance if each else lambda: None,
-                    on_trial=keep,
-                    prefilled=[alias for alias in models if "prefill" in plan.needs[alias]],
-                )
+            job = play_trials(
+                play,
+                due,
+                seed=config.seed,
+                pool=pool,
+                concurrency=concurrency,
+                on_episode=advance if each else lambda: None,
+                on_trial=keep,
+                prefilled=[alias for alias in models if "prefill" in plan.needs[alias]],
             )
+            run_to_end(fleet.at_work(job) if fleet else job)
 
     def judge(self, stored: StoredRun, postponed: Collection[str] = ()) -> None:
         """Servers are asked together. Local judges take turns, so that memory holds one."""
@@ -101,21 +122,38 @@ class Stages:
         models = {name: seated.settings for name, seated in due.items()}
         self.header = replace(self.header, judges=self.header.judges | models)
         self.tell(f"Judging with {', '.join(due)}")
-        pool, calls = (
-            self._open(models),
-            {name: (call[1:] for call in unanswered(due[name])) for name in due},
-        )
+        fleet = None if all(m.row.is_served for m in models.values()) else self._fleet(models)
+        pool = self._open(models, fleet)
+        calls = {name: (call[1:] for call in unanswered(due[name])) for name in due}
         with showing_progress(self.console, 0, sum(counts.values()), "judgements") as advance:
-            run_to_end(ask_judges(calls, pool, self.writer, advance))
+            job = ask_judges(calls, pool, self.writer, advance)
+            run_to_end(fleet.at_work(job) if fleet else job)
 
-    def _open(self, models: Mapping[str, ModelSettings]) -> ModelPool:
+    @cached_property
+    def _scheduler(self) -> "Scheduler":
+        return self._stack.enter_context(self.spread.reached(self.writer.folder))
+
+    def _fleet(self, models: Mapping[str, ModelSettings]) -> "Fleet | None":
+        if not self.spread:
+            return None
+        from sayso.runner.cluster.fleet import Fleet
+
+        return Fleet(self._scheduler, models, self._record, self.tell)
+
+    def _record(self, versions: Mapping[str, ModelVersion]) -> None:
+        opened = replace(self.header, models={alias: [x] for alias, x in versions.items()})
+        self.header = self.writer.begin(resumed(self.header, opened, self.writer.folder))
+
+    def _open(self, models: Mapping[str, ModelSettings], fleet: "Fleet | None") -> ModelPool:
         for name in dict.fromkeys(m.name for m in models.values() if not m.row.is_served):
             gc.collect()  # the last stage's weights, before more are loaded
-            self.tell(f"Loading {name}")
-        backends = {a: self.given[a] for a in models} if self.given else open_backends(models)
-        versions = {alias: [backend.version] for alias, backend in backends.items()}
-        self.header = self.writer.begin(replace(self.header, models=versions))
+            self.tell(f"Loading {name}" + " on each worker" * bool(fleet))
+        away, on_workers = fleet.local_models() if fleet else ({}, {})
+        here = {alias: each for alias, each in models.items() if alias not in away}
+        backends = {a: self.given[a] for a in here} if self.given else open_backends(here)
+        self._record({alias: backend.version for alias, backend in backends.items()})
         if paid := sum(model.concurrency for model in models.values() if model.row.is_served):
             self.writer.reserve_room(replies=paid)
-        settings, budget = {**self.header.settings(), **models}, self.experiment.config.budget
-        return ModelPool(settings, backends, self.writer, budget, self.tell)
+        settings, backends = {**self.header.settings(), **models, **away}, backends | on_workers
+        in_order = {alias: backends[alias] for alias in models}
+        return ModelPool(settings, in_order, self.writer, self.experiment.config.budget, self.tell)

@@ -12,13 +12,13 @@ from sayso.core.errors import BadInput, RunFailed, SaysoError, suggest
 from sayso.core.seeds import derive_seed
 from sayso.core.text import well_formed
 from sayso.fidelity.records import Call
-from sayso.runner.pool import ModelPool
+from sayso.runner.pool import Models
 
 Prompt = str | Sequence[Mapping[str, str]]
 
 
 class StepModels(Mapping[str, Model]):
-    def __init__(self, pool: ModelPool, seed: int, step: str, purpose: str = "act") -> None:
+    def __init__(self, pool: Models, seed: int, step: str, purpose: str = "act") -> None:
         self._pool, self._seed, self._place = pool, seed, f"{step}/{purpose}"
         self._samples: Counter[str] = Counter()
         self._calls: list[Call | None] = []

@@ -18,7 +18,7 @@ from sayso.core.seeds import derive_seed
 from sayso.core.text import well_formed
 from sayso.fidelity.records import Account, Episode, Played, Step, step_id
 from sayso.runner.calls import StepModels
-from sayso.runner.pool import ModelPool
+from sayso.runner.pool import Models
 from sayso.sims.game import Fact, Game, Truth
 
 
@@ -43,7 +43,7 @@ async def play_episode(
     trial: str,
     episode: str,
     seed: int,
-    pool: ModelPool,
+    pool: Models,
 ) -> Played:
     """Play a game that has been reset. `players` is by agent, and `seed` is the run's."""
     policies = {}

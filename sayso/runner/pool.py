@@ -23,6 +23,15 @@ class Journal(Protocol):
     def usage(self) -> list[Usage]: ...
 
 
+class Models(Protocol):
+    """What a trial needs of the pool. On a worker, it stands for the client's."""
+
+    @property
+    def settings(self) -> Mapping[str, ModelSettings]: ...
+
+    async def reply(self, alias: str, key: str, request: Request) -> Reply: ...
+
+
 class ModelPool:
     """A reply that was once received is never asked for again."""
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from sayso.agents.models.base import Capability, Request
 from sayso.fidelity.records import Played
 from sayso.runner.episodes import Player, play_episode
-from sayso.runner.pool import ModelPool
+from sayso.runner.pool import ModelPool, Models
 from sayso.sims.game import Game
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ class Stage:
     """Where a trial plays its episodes."""
 
     seed: int
-    pool: ModelPool
+    pool: Models
     room: asyncio.Semaphore
     on_episode: Callable[[], None]
 
@@ -35,7 +35,10 @@ class Stage:
 
 
 class Plan(Protocol):
-    """An experiment with its files loaded and checked, ready to be played."""
+    """An experiment with its files loaded and checked, ready to be played.
+
+    It is pickled for workers, and so holds all that it needs: they may not see the same disk.
+    """
 
     @property
     def identity(self) -> dict[str, Any]:

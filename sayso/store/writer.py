@@ -34,7 +34,7 @@ ROOM_FOR_A_REPLY = 100_000
 
 class RunWriter:
     def __init__(self, db: sqlite3.Connection, file: Path) -> None:
-        self._db, self._file = db, file
+        self._db, self._file, self.folder = db, file, file.parent
         self._reserve = file.with_name("run.reserve")
 
     def holds_nothing(self) -> bool:
@@ -44,10 +44,10 @@ class RunWriter:
         """The header with which this run would start or go on. A different run is refused."""
         if not self.holds_nothing():
             ((stored,),) = self._read("SELECT json FROM header")
-            header = resumed(HEADER.validate_json(stored), header, self._file.parent)
+            header = resumed(HEADER.validate_json(stored), header, self.folder)
         if (needed := max(self.finished_trials(), default=-1) + 1) > header.trials:
             raise BadInput(
-                f"{self._file.parent} already holds {needed} trials, and the config asks for "
+                f"{self.folder} already holds {needed} trials, and the config asks for "
                 f"{header.trials}. A run can grow, not shrink: choose another folder with --out."
             )
         return header
@@ -104,7 +104,7 @@ class RunWriter:
             # Random, because a file system may compress.
             self._reserve.write_bytes(os.urandom(ROOM_FOR_A_REPLY * (replies + 4)))
         except OSError as error:
-            raise RunFailed(f"{self._file.parent}: {error.strerror}.") from None
+            raise RunFailed(f"{self.folder}: {error.strerror}.") from None
 
     def free_reserve(self) -> None:
         self._reserve.unlink(missing_ok=True)

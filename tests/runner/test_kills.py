@@ -29,10 +29,10 @@ FAULTS = [
 ]
 
 
-def start(config):
+def start(config, *flags):
     """With SIGINT ignored, as in the background of a batch script."""
     command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
-    command += [sys.executable, "-m", "sayso", "run", config, "--out", "run"]
+    command += [sys.executable, "-m", "sayso", "run", config, "--out", "run", *flags]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 

@@ -63,6 +63,14 @@ def load(settings: ModelSettings) -> Loaded:
     return Loaded(model, tokenizer, version, context, stop_tokens)
 
 
+def within_share(settings: ModelSettings, place: int, threads: int) -> ModelSettings:
+    """The workers of a machine take its GPUs in turn, unless the config names one."""
+    torch.set_num_threads(threads)
+    if settings.device in ("auto", "cuda") and (gpus := torch.cuda.device_count()):
+        return settings.model_copy(update={"device": f"cuda:{place % gpus}"})
+    return settings
+
+
 @contextmanager
 def _bars_in_a_terminal_only() -> Iterator[None]:
     bars: Any = logging

@@ -1,10 +1,9 @@
 """A trial is one of the original run's, with those of its steps that were chosen."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from sayso.agents.models.base import Capability
 from sayso.core.errors import BadInput
@@ -35,30 +34,53 @@ _NEEDS = {
 }
 
 
+class _Survey(NamedTuple):
+    possible: set[str]
+    """The interventions that some step takes."""
+    unable: set[str]
+    """The players that cannot go on from an edit."""
+    needs: dict[str, set[Capability]]
+
+
 class IntervenePlan:
     episodes_per_trial, postponed_judges = None, ()
-    stand_ins = MappingProxyType({"every reply is as long as it may be": lambda request: "..."})
 
     def __init__(self, config: InterveneConfig, editor: Editor) -> None:
         self._config, self._settings, self._editor = config, config.intervene, editor
-        self._stored = stored = StoredRun(Path(self._settings.run))
+        stored = StoredRun(Path(self._settings.run))
         folder = Path(stored.header.folder or "")
         original = experiment_for(stored.header.config, str(stored.folder), folder)
         self._plan, self._seed = original.prepare(), original.config.seed
-        self._refuse_other_code(original)
+        self._refuse_other_code(original, stored)
+        # What a reply says changes no count, but for the tokens that judges read.
+        answered = {"it answers every edit": lambda request: "..."}
+        self.stand_ins = self._plan.stand_ins if original.judges else answered
         scores = (stored.scoring() or Scorekeeper(original).finish(stored)).scores
         self._ids = chosen(scores, editor, self._settings.where, self._settings.steps, config.seed)
         rows = rows_of(scores[scores["id"].isin(self._ids)])
         self._decided = {row["id"]: row["conclusion"] or editor.acted(row) for row in rows}
         self._numbers = stored.numbers_of({name.partition("/")[0] for name in self._ids})
         self.trials = len(self._numbers)
-        self.needs: dict[str, set[Capability]] = {}
-        self.notices = list(self._survey())
+        self._trial: Callable[[int], Trial] = stored.trial
+        others = self._settings.others
+        if not editor.rule and any(other.strategy for other in others):
+            raise BadInput("intervene.others: a dialogue has no strategies. Give a `model` alone.")
+        survey = run_to_end(self._survey())
+        self.needs = {
+            other.model: set[Capability]() for other in others if other.model
+        } | survey.needs
+        self.notices = list(self._impossible(survey))
+        if not survey.possible:
+            raise BadInput("\n".join(["None of these interventions is possible.", *self.notices]))
         self.identity: dict[str, Any] = {
             **self._settings.model_dump(mode="json", exclude={"run", "origin", "steps", "where"}),
             "original": fingerprint(ascii(stored.header.identity)),
             "steps": f"{len(self._ids)} {fingerprint(' '.join(sorted(self._ids)))}",
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets the chosen trials, since it may not see the original's folder."""
+        return vars(self) | {"_trial": {n: self._trial(n) for n in self._numbers}.__getitem__}
 
     def models_for(self, number: int) -> Collection[str]:
         return self.needs
@@ -70,7 +92,7 @@ class IntervenePlan:
         ]
 
     async def _retakings(self, number: int) -> list[Retaking]:
-        trial, seed = self._stored.trial(number), self._config.seed
+        trial, seed = self._trial(number), self._config.seed
         steps = [step for step in steps_of(trial) if step.id in self._ids]
         moments = [await moment_of(step, trial, number, self._plan, self._seed) for step in steps]
         return [
@@ -88,51 +110,37 @@ class IntervenePlan:
             raise BadInput(f'models.{alias}: {lack} With handback = "{PRIOR_TURN}" none is needed.')
         return self._settings.handback or (PRIOR_TURN if lack else PREFILL)
 
-    def _survey(self) -> Iterator[str]:
-        """Finds every moment before anything is paid for, and says what cannot be done."""
-        applies: Counter[str] = Counter()
-        unable: set[str] = set()
+    async def _survey(self) -> _Survey:
+        """Finds every moment before anything is paid for."""
+        survey = _Survey(set(), set(), defaultdict(set))
+        for number in self._numbers:
+            for retaking in await self._retakings(number):
+                player, kinds = retaking.moment.player, {e.intervention for e in retaking.edits()}
+                survey.possible.update(kinds)
+                survey.unable.update([player.name] * (retaking.handback is None))
+                for alias, needs in (
+                    {player.model: ()} if player.model else self._plan.needs
+                ).items():
+                    survey.needs[alias].update(needs)
+                if retaking.handback == PREFILL and kinds.intersection(edits.OF_THE_REPLY):
+                    survey.needs[str(player.model)].add("prefill")
+        return survey
 
-        async def look() -> None:
-            for number in self._numbers:
-                for retaking in await self._retakings(number):
-                    player, kinds = (
-                        retaking.moment.player,
-                        {e.intervention for e in retaking.edits()},
-                    )
-                    applies.update(kinds)
-                    unable.update([player.name] * (retaking.handback is None))
-                    called = {player.model: ()} if player.model else self._plan.needs
-                    for alias, needs in called.items():
-                        self.needs.setdefault(alias, set()).update(needs)
-                    if retaking.handback == PREFILL and kinds.intersection(edits.OF_THE_REPLY):
-                        self.needs[str(player.model)].add("prefill")
-
-        settings = self._settings
-        if not self._editor.rule and any(other.strategy for other in settings.others):
-            raise BadInput("intervene.others: a dialogue has no strategies. Give a `model` alone.")
-        run_to_end(look())
-        for other in settings.others:
-            self.needs |= (
-                {other.model: set()} if other.model and other.model not in self.needs else {}
+    def _impossible(self, survey: _Survey) -> Iterator[str]:
+        if survey.unable:
+            yield (
+                f"{', '.join(sorted(survey.unable))} cannot go on from an edited reply: only "
+                "resample, hint and `others` are possible. For the rest, its class needs "
+                "`takes_start = True`, and must go on from `turn.start`."
             )
-        notices = [
-            f"{', '.join(sorted(unable))} cannot go on from an edited reply: only resample, "
-            "hint and `others` are possible. For the rest, its class needs `takes_start = True`, "
-            "and must go on from `turn.start`."
-        ] * bool(unable)
-        for name in (
-            edits.INTERVENTIONS if settings.interventions is None else settings.interventions
-        ):
+            return
+        for name in self._settings.wanted:
             usual = self._editor.rule or name not in (edits.INPUTS, edits.TRUTH)
-            if not applies[name] and (usual or settings.interventions) and not unable:
-                notices.append(f"No chosen step takes {name!r}, which needs {_NEEDS[name]}.")
-        if not applies:
-            raise BadInput("\n".join(["None of these interventions is possible.", *notices]))
-        yield from notices
+            if name not in survey.possible and (usual or self._settings.interventions):
+                yield f"No chosen step takes {name!r}, which needs {_NEEDS[name]}."
 
-    def _refuse_other_code(self, original: Experiment) -> None:
-        then = self._stored.header.identity[original.kind]
+    def _refuse_other_code(self, original: Experiment, stored: StoredRun) -> None:
+        then = stored.header.identity[original.kind]
         for key, now in self._plan.identity.items():
             if isinstance(now, dict) and now.get("code") != then.get(key, {}).get("code"):
                 raise BadInput(

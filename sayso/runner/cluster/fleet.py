@@ -1,0 +1,245 @@
+"""The workers of one stage of a run, as they come and go."""
+
+import asyncio
+import itertools
+import math
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+from distributed.comm.addressing import get_address_host
+
+from sayso.agents.models.backends import Share
+from sayso.agents.models.base import Backend, ModelVersion, Reply, Request
+from sayso.agents.models.settings import ModelSettings
+from sayso.core.errors import BadInput, RunFailed, SaysoError
+from sayso.fidelity.records import Played
+from sayso.runner.cluster import mailbox
+from sayso.runner.cluster.code import UsersCode, our_digest
+from sayso.runner.cluster.courier import Courier
+from sayso.runner.cluster.link import Link, Lost
+from sayso.runner.cluster.scheduler import Scheduler
+from sayso.runner.cluster.worker import Trials
+from sayso.runner.pool import Models
+from sayso.runner.trials import PlayTrial, Stage, together
+
+SPARE_TRIALS = 8
+"""They wait on each worker, so that it never waits for the client."""
+LOSSES_IN_A_ROW = 3
+SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class _Hand:
+    """One worker. Its coroutines are what that worker calls."""
+
+    def __init__(self, fleet: "Fleet", courier: Courier, host: str, share: Share) -> None:
+        self._fleet, self.host, self.share = fleet, host, share
+        self.courier, self.link = courier, Link(courier.outgoing.put_nowait, self)
+        self.greeted, self.dropped = asyncio.Event(), asyncio.Event()
+
+    async def greet(self) -> None:
+        self.greeted.set()
+
+    async def reply(self, alias: str, key: str, request: Request) -> Reply:
+        return await self._fleet.reply(alias, key, request, self)
+
+
+class _Places:
+    """Room on the workers for one kind of work, given in the order of asking."""
+
+    def __init__(self) -> None:
+        self._free: asyncio.Queue[_Hand] = asyncio.Queue()
+
+    def add(self, hand: _Hand, count: int) -> None:
+        for _ in range(count):
+            self._free.put_nowait(hand)
+
+    async def call(self, method: str, *arguments: object) -> Any:
+        """On any worker, and on another if that one is lost."""
+        while True:
+            hand = await self._free.get()
+            try:
+                with suppress(Lost):
+                    return await hand.link.call(method, *arguments)
+            finally:
+                self.add(hand, not hand.link.closed)
+
+
+@dataclass(eq=False)
+class _OnWorkers:
+    fleet: "Fleet"
+    alias: str
+    version: ModelVersion = field(default_factory=lambda: ModelVersion("on the workers"))
+
+    async def generate(self, request: Request) -> Reply:
+        return await self.fleet.generate(self.alias, request)
+
+    async def close(self) -> None:
+        pass
+
+
+class Fleet:
+    MOST_AT_ONCE = 2048
+    """Trials, and calls to a local model, over all workers."""
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        models: Mapping[str, ModelSettings],
+        on_loaded: Callable[[Mapping[str, ModelVersion]], None],
+        tell: Callable[[str], None],
+    ) -> None:
+        self._scheduler, self._models = scheduler, dict(models)
+        self._on_loaded, self._tell = on_loaded, tell
+        self._local = {alias: each for alias, each in models.items() if not each.row.is_served}
+        self._trials: Trials | None = None
+        self._hands: dict[str, _Hand] = {}
+        self._for_trials, self._for_calls = _Places(), _Places()
+        self._asking: dict[str, asyncio.Future[Reply]] = {}
+        self._askers: dict[int, _Hand] = {}
+        self._unplayed = self._progress = self._losses = 0
+
+    def local_models(self) -> tuple[dict[str, ModelSettings], dict[str, Backend]]:
+        """For the client's pool. A batch's size limits each worker, and not all together."""
+        unbounded = {"concurrency": self.MOST_AT_ONCE}
+        return (
+            {alias: each.model_copy(update=unbounded) for alias, each in self._local.items()},
+            {alias: _OnWorkers(self, alias) for alias in self._local},
+        )
+
+    def playing(
+        self, play: PlayTrial, count: int, seed: int, concurrency: int, pool: Models
+    ) -> PlayTrial:
+        """Gives what plays a trial on a worker."""
+        self._trials = Trials(UsersCode(), cloudpickle.dumps(play), seed, concurrency)
+        self._unplayed, self._pool = count, pool
+
+        async def play_on_a_worker(number: int, _: Stage) -> Sequence[Played]:
+            played: Sequence[Played] = await self._for_trials.call("play", number)
+            self._unplayed -= 1
+            self._note_progress()
+            return played
+
+        return play_on_a_worker
+
+    async def at_work(self, job: Coroutine[Any, Any, None]) -> None:
+        """Keep every worker that there is, or that comes, until the job ends."""
+
+        async def ending() -> None:
+            await job
+            raise _Finished
+
+        with closing(job), suppress(_Finished):
+            async with self._scheduler.client() as client:
+                try:
+                    await together([ending(), self._hire(client)])
+                finally:
+                    await self._dismiss(client)
+
+    async def reply(self, alias: str, key: str, request: Request, asker: _Hand) -> Reply:
+        """A call outlives its worker, and the trial's next player waits for the same one."""
+
+        def forget(call: asyncio.Future[Reply]) -> None:
+            del self._asking[key]
+            self._askers.pop(request.seed, None)
+            call.cancelled() or call.exception()  # it may have no one left to raise to
+
+        self._askers[request.seed] = asker
+        if key not in self._asking:
+            self._asking[key] = asyncio.ensure_future(self._pool.reply(alias, key, request))
+            self._asking[key].add_done_callback(forget)
+        return await asyncio.shield(self._asking[key])
+
+    async def generate(self, alias: str, request: Request) -> Reply:
+        """Where the trial is played, if it can be: that worker holds the start of the prompt."""
+        reply: Reply | None = None
+        if asker := self._askers.get(request.seed):
+            with suppress(Lost):
+                reply = await asker.link.call("generate", alias, request)
+        reply = reply or await self._for_calls.call("generate", alias, request)
+        self._note_progress()
+        return reply
+
+    def _note_progress(self) -> None:
+        self._progress, self._losses = self._progress + 1, 0
+
+    async def _hire(self, client: Any) -> None:
+        employed: dict[str, asyncio.Task[None]] = {}
+        had_workers = True
+        try:
+            while True:
+                present = await self._scheduler.workers(client)
+                if had_workers and not present:
+                    self._tell("Waiting for a worker to join the scheduler.")
+                had_workers = bool(present)
+                for address, task in list(employed.items()):
+                    if task.done():
+                        employed.pop(address).result()
+                    elif address not in present:
+                        self._hands[address].dropped.set()
+                for address in sorted(present.keys() - employed.keys()):
+                    self._hands[address] = self._new_hand(client, address, present[address])
+                    employed[address] = asyncio.create_task(self._employ(address))
+                await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+        finally:
+            for task in employed.values():
+                task.cancel()
+            await asyncio.gather(*employed.values(), return_exceptions=True)
+
+    async def _dismiss(self, client: Any) -> None:
+        for call in self._asking.values():
+            call.cancel()
+        with suppress(Exception):  # if they cannot be told, they give up on us by themselves
+            told = client.run(mailbox.dismiss, self._scheduler.run, on_error="ignore")
+            await asyncio.wait_for(told, 2)
+
+    def _new_hand(self, client: Any, address: str, threads: int) -> _Hand:
+        host = get_address_host(address)
+        taken = {hand.share.place for hand in self._hands.values() if hand.host == host}
+        place = next(place for place in itertools.count() if place not in taken)
+        courier = Courier(client, address, self._scheduler.run)
+        return _Hand(self, courier, host, Share(place, threads))
+
+    async def _employ(self, address: str) -> None:
+        hand, progress = self._hands[address], self._progress
+        try:
+            carrying = hand.courier.carry(hand.link.receive)
+            await together([carrying, self._set_up(hand), self._outlast(hand)])
+        except Lost as loss:
+            self._count(address, loss, fruitless=progress == self._progress)
+        except SaysoError as error:
+            kind = BadInput if isinstance(error, BadInput) and not self._progress else RunFailed
+            raise kind(f"The worker at {address}: {error}") from None
+        finally:
+            del self._hands[address]
+            await hand.link.close()
+
+    async def _set_up(self, hand: _Hand) -> None:
+        await hand.greeted.wait()
+        await hand.link.call("check", our_digest())
+        self._on_loaded(await hand.link.call("open", self._models, self._trials, hand.share))
+        self._for_calls.add(hand, 2 * sum(each.concurrency for each in self._local.values()))
+        if self._trials:
+            # Of a short run, the first to be ready leaves the others their part.
+            part = math.ceil(self._unplayed / len(self._hands))
+            self._for_trials.add(hand, min(self._trials.concurrency + SPARE_TRIALS, part))
+
+    async def _outlast(self, hand: _Hand) -> None:
+        """A machine that goes silent closes no connection, and only the scheduler notices."""
+        await hand.dropped.wait()
+        raise Lost
+
+    def _count(self, address: str, loss: Lost, *, fruitless: bool) -> None:
+        self._losses += fruitless
+        if self._losses >= LOSSES_IN_A_ROW:
+            raise RunFailed(
+                f"{self._losses} workers in a row were lost before any work was done. Does a "
+                f"model or a policy run out of memory, or crash? See the workers' logs. {loss}"
+            )
+        self._tell(f"The worker at {address} is lost. Its work goes to the others.")
+
+
+class _Finished(Exception):
+    pass
