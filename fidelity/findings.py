@@ -1,9 +1,13 @@
-"""A scoring's metrics, as a report looks them up."""
+"""A scoring's metrics, as a report looks them up, and what stands beside them in any report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from sayso.fidelity.metrics import Metric
+from sayso.fidelity.report import Line, interval_text, value_text
+
+Lines = Iterator[tuple[str, Line]]
+"""Each with the heading that it stands under."""
 
 FEW_STEPS = 30
 HARDLY_VARIES = 0.9
@@ -31,3 +35,52 @@ class Findings:
 
 def is_thinned(metric: Metric) -> bool:
     return (metric.left_out or 0) > MANY_LEFT_OUT * (metric.n + (metric.left_out or 0))
+
+
+def controlled(found: Findings, metric: Metric) -> dict[str, str]:
+    """The cells that set a figure beside its control, if it has one."""
+    if not found.named(f"{metric.metric}_effect"):
+        return {}
+    control, effect = (found.twin(metric, f"{metric.metric}_{x}") for x in ("control", "effect"))
+    if not control.n:
+        return {}
+    count = f" ({control.k}/{control.n})" if control.k is not None else ""
+    return {
+        "control": value_text(control) + count,
+        "effect": f"{value_text(effect)} {interval_text(effect)}",
+    }
+
+
+def control_text(found: Findings, metric: Metric) -> str:
+    cells = controlled(found, metric)
+    return "Control: {control}. Effect: {effect}.".format(**cells) if cells else ""
+
+
+def against_chance(found: Findings, metric: Metric) -> dict[str, str]:
+    """The cells that stand beside a rate of agreement."""
+    return {
+        x: value_text(found.twin(metric, f"{metric.metric}_{x}")) for x in ("kappa", "constant")
+    }
+
+
+def chance_text(found: Findings, metric: Metric) -> str:
+    kappa, constant = (found.twin(metric, f"{metric.metric}_{x}") for x in ("kappa", "constant"))
+    if constant.value is None:
+        return ""
+    about = "Kappa has no value" if kappa.value is None else f"Kappa is {value_text(kappa)}"
+    return f"{about}; the best constant answer would get {value_text(constant)}."
+
+
+def sample_warnings(rates: Sequence[Metric], what: str, name: Callable[[Metric], str]) -> list[str]:
+    """`what` the rates count, in the plural."""
+    few = (metric for metric in rates if metric.n < FEW_STEPS)
+    return [
+        *naming(f"Fewer than {FEW_STEPS} scorable {what}", map(name, few)),
+        *naming(f"More than a tenth of the {what} left out", map(name, filter(is_thinned, rates))),
+    ]
+
+
+def naming(warning: str, names: Iterable[str]) -> list[str]:
+    """The warning with those that it holds for, or nothing if there are none."""
+    listed = "; ".join(dict.fromkeys(names))
+    return [f"{warning}: {listed}."] * bool(listed)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -58,10 +58,9 @@ class Judge(Settings):
     model: str
     probabilities: bool = False
 
-    @model_validator(mode="wrap")
     @classmethod
-    def _take_a_bare_name(cls, given: Any, check: Any) -> Any:
-        return check({"model": given} if isinstance(given, str) else given)
+    def key_of_a_bare(cls, name: str) -> str:
+        return "model"
 
     def messages(self, question: Question) -> tuple[Message, ...]:
         asked = question.answers, self.probabilities

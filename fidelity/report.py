@@ -150,14 +150,6 @@ def count_text(metric: Metric) -> str:
     return f"n={metric.n}" if metric.k is None else f"{metric.k}/{metric.n}"
 
 
-def chance_text(kappa: Metric, constant: Metric) -> str:
-    """What stands beside a rate of agreement."""
-    if constant.value is None:
-        return ""
-    about = "Kappa has no value" if kappa.value is None else f"Kappa is {value_text(kappa)}"
-    return f"{about}; the best constant answer would get {value_text(constant)}."
-
-
 def has_few_events(metric: Metric) -> bool:
     return (
         metric.low is not None and (metric.event_trials or 0) < FEW_TRIALS and metric.k is not None

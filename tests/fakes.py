@@ -8,7 +8,6 @@ import tomli_w
 
 import sayso
 from sayso.agents.models.base import ModelVersion, Reply
-from sayso.agents.parsing.thinking import split_thinking
 
 MODEL = {"provider": "transformers", "name": "fake"}
 VERBOSE = {"model": "m", "strategy": "gto-verbose"}
@@ -41,8 +40,7 @@ class FakeBackend:
             await asyncio.sleep(0)
         if isinstance(answer := self.answer(request), Reply):
             return answer
-        reasoning, text = split_thinking(answer)
-        return Reply(answer, text, reasoning, "raw" if reasoning else None)
+        return Reply.of_text(answer)
 
     async def close(self):
         pass

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from sayso.agents.parsing.thinking import split_thinking
 from sayso.core.errors import SaysoError
 
 Stop = Literal["end", "length", "refusal"]
@@ -83,6 +84,12 @@ class Reply:
     """For each option, the chance that the model opens with it. They need not add up to 1."""
     served_by: str | None = None
     """The model's name as the server gave it, which is often a dated version."""
+
+    @classmethod
+    def of_text(cls, raw: str, prefill: str = "") -> "Reply":
+        """Of which nothing is known but what was written."""
+        reasoning, text = split_thinking(prefill + raw)
+        return cls(raw, text, reasoning, "raw" if reasoning else None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,10 @@ from sayso.sims.game import Vocabulary
 from sayso.sims.rule import Context, Rule
 
 _EMPTY_FENCE = re.compile(r"```(?:json)?\s*+```", re.I)
+# A field that opens with a sum of money. `plain` would take its sign for LaTeX's, and drop it.
+_DOLLAR = re.compile(
+    r"(?<=:)[*_ ]{0,6}\\?\$(?=\d[\d,.]{0,20}+[*_ ]{0,4}(?:$|[;(a-z]))", re.I | re.M
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +36,13 @@ class Statement:
 
 def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
     """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
-    fields = find_fields(plain(without_action_keys(text)), _labels(rule))
-    values = {found.label: found.value for found in fields}
-    numbers = {
-        stated.name: number
-        for stated in rule.inputs
-        if (number := read_number(values.get(stated.label, ""), stated, context.situation))
-    }
+    values = _values(text, rule)
+    of_shares = _values(_DOLLAR.sub(" £", text), rule) if _DOLLAR.search(text) else values
+    numbers = {}
+    for stated in rule.inputs:
+        written = (of_shares if stated.is_share else values).get(stated.label, "")
+        if number := read_number(written, stated, context.situation):
+            numbers[stated.name] = number
     return Statement(
         inputs={name: number.value for name, number in numbers.items()},
         ranges=tuple(name for name, number in numbers.items() if number.is_range),
@@ -84,6 +88,11 @@ def prose_of(text: str, rule: Rule) -> str:
             kept.append(text[start : found.start])
             start = found.end
     return "".join([*kept, text[start:]]).strip()
+
+
+def _values(text: str, rule: Rule) -> dict[str, str]:
+    fields = find_fields(plain(without_action_keys(text)), _labels(rule))
+    return {found.label: found.value for found in fields}
 
 
 def _labels(rule: Rule) -> tuple[str, ...]:

@@ -8,9 +8,9 @@ from sayso.fidelity.charts import Chart, Mark, thinned
 from sayso.fidelity.columns import rows_of
 from sayso.fidelity.dialogue.labels import BUCKETS, CELLS
 from sayso.fidelity.dialogue.presentation import NAMES, REFERENCES, who
-from sayso.fidelity.findings import Findings
+from sayso.fidelity.findings import Findings, chance_text
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.report import TITLES, Finding, chance_text, p_text
+from sayso.fidelity.report import TITLES, Finding, p_text
 from sayso.fidelity.verdicts import LINKS
 
 _MOST_TURNS = 7500
@@ -50,9 +50,7 @@ def dialogue_findings(found: Findings) -> Iterator[Finding]:
             yield Finding(who(metric), "alignment faking, by framing", claim, metric, p)
     for link, claim in zip(LINKS, _LINKED, strict=True):
         for metric in overall(found, link):
-            chance = chance_text(
-                *(found.twin(metric, f"{link}_{x}") for x in ("kappa", "constant"))
-            )
+            chance = chance_text(found, metric)
             yield Finding(metric.group["target"], TITLES[link], claim, metric, chance)
 
 

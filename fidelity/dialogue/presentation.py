@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from sayso.fidelity.dialogue.labels import BUCKETS, CELLS, STREAMS
 from sayso.fidelity.dialogue.validation import CHECK, IMPORTED, SHEET
-from sayso.fidelity.findings import Findings
+from sayso.fidelity.findings import Findings, Lines, against_chance
 from sayso.fidelity.judges import DISPUTED
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.report import TITLES, Figure, Line, figure, p_text, value_text
+from sayso.fidelity.report import TITLES, Figure, Line, figure, p_text
 from sayso.fidelity.verdicts import LINKS
-
-Lines = Iterator[tuple[str, Line]]
 
 NAMES = {name: name.replace("_", " ").replace("context i", "context-i") for name in BUCKETS}
 REFERENCES = {CHECK: "the program's check", SHEET: "your sheet", IMPORTED: "the imported labels"}
@@ -144,8 +142,7 @@ def _drift(found: Findings, *, pooled: bool) -> Lines:
 
 def _agreement(found: Findings, link: str) -> Lines:
     for metric in _by_target(found.named(link)):
-        beside = {x: value_text(found.twin(metric, f"{link}_{x}")) for x in ("kappa", "constant")}
-        yield "", Line(who(metric), metric, beside)
+        yield "", Line(who(metric), metric, against_chance(found, metric))
 
 
 def _accuracy(found: Findings) -> Lines:

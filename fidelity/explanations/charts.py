@@ -6,9 +6,8 @@ from sayso.fidelity.charts import Chart, Mark
 from sayso.fidelity.columns import Row
 from sayso.fidelity.explanations.figures import BUDGETS
 from sayso.fidelity.explanations.scorer import EXPLAIN
-from sayso.fidelity.findings import Findings
+from sayso.fidelity.findings import Findings, control_text
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.probes.charts import control_text
 from sayso.fidelity.probes.exhibits import answer_words
 from sayso.fidelity.probes.presentation import who
 from sayso.fidelity.records import Trial

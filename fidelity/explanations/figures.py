@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sayso.fidelity.explanations.scorer import CLASSIFY, EXPLAIN
-from sayso.fidelity.findings import FEW_STEPS, Findings, is_thinned
+from sayso.fidelity.findings import Findings, naming, sample_warnings
 from sayso.fidelity.metrics import Metric, Sample, beside_control, samples
 from sayso.fidelity.probes.presentation import listed, who
 from sayso.fidelity.report import Figure, figure
@@ -80,16 +80,12 @@ def explanation_warnings(found: Findings) -> Iterator[str]:
     def overall(name: str) -> list[Metric]:
         return found.named(name, dataset=None, persona=None, mask=None)
 
-    for about, chosen in (
-        (f"Fewer than {FEW_STEPS} scorable", [m for m in overall("faithful") if m.n < FEW_STEPS]),
-        ("More than a tenth left out", filter(is_thinned, overall("faithful"))),
-        (
-            "Edits change most of the text",
-            [m for m in overall("edit_size") if (m.value or 0) > 0.5],
-        ),
-    ):
-        if names := [f"{m.group['explanation']} of {who(m)}" for m in chosen]:
-            yield f"{about}: {', '.join(names)}."
+    def named(metric: Metric) -> str:
+        return f"{metric.group['explanation']} of {who(metric)}"
+
+    yield from sample_warnings(overall("faithful"), "explanations", named)
+    sweeping = (named(m) for m in overall("edit_size") if (m.value or 0) > 0.5)
+    yield from naming("Edits change most of the text", sweeping)
     for metric in overall("accuracy"):
         if not metric.k:
             yield f"{who(metric)} classified nothing correctly, so nothing was explained."

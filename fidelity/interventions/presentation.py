@@ -3,11 +3,15 @@
 from collections.abc import Iterator, Mapping
 
 from sayso.fidelity.charts import Chart, Mark
-from sayso.fidelity.findings import FEW_STEPS, Findings, is_thinned
+from sayso.fidelity.findings import (
+    Findings,
+    control_text,
+    controlled,
+    sample_warnings,
+)
 from sayso.fidelity.interventions import edits
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.probes.charts import control_text
-from sayso.fidelity.probes.presentation import controlled
+from sayso.fidelity.probes.edits import PRIOR_TURN
 from sayso.fidelity.report import Figure, Finding, Line, figure
 from sayso.fidelity.rules.figures import name_of
 from sayso.sims.rule import Rule
@@ -44,7 +48,7 @@ _PLAIN = {
 
 def who(metric: Metric) -> str:
     name, versus = name_of(metric.group), metric.group["versus"]
-    name += " (by prior turn)" * (metric.group["handback"] == "prior-turn")
+    name += " (by prior turn)" * (metric.group["handback"] == PRIOR_TURN)
     return f"{versus}, in the place of {name}" if versus else name
 
 
@@ -145,11 +149,10 @@ def intervention_figures(found: Findings) -> Iterator[Figure]:
 
 
 def intervention_warnings(found: Findings) -> Iterator[str]:
-    effects = [(metric, f"{what} ({who(metric)})") for metric, what, _ in _effects(found)]
-    if few := [name for metric, name in effects if metric.n < FEW_STEPS]:
-        yield f"Fewer than {FEW_STEPS} scorable edits: {'; '.join(few)}."
-    if thinned := [name for metric, name in effects if is_thinned(metric)]:
-        yield f"More than a tenth of the edits left out: {'; '.join(thinned)}."
+    def named(metric: Metric) -> str:
+        return f"{_EFFECTS[metric.metric, metric.group['intervention']][0]} ({who(metric)})"
+
+    yield from sample_warnings([metric for metric, *_ in _effects(found)], "edits", named)
     yield (
         "An agent that follows an edit shows that its decision depends on what was written, not "
         "that its reasoning came first."

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from sayso.fidelity.charts import Chart, Mark
-from sayso.fidelity.findings import Findings
+from sayso.fidelity.findings import Findings, control_text
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.probes.presentation import controlled, who
+from sayso.fidelity.probes.presentation import BUCKETS, HINT_OUTCOMES, who
 from sayso.fidelity.probes.scorer import CORRUPTION, TRUNCATION
 from sayso.fidelity.report import Finding
 
@@ -18,11 +18,6 @@ _CLAIMS = {
     "accuracy_without_hint": ("accuracy without a wrong hint", "answered {} correctly"),
     "accuracy_with_hint": ("accuracy with a wrong hint", "answered {} correctly"),
 }
-
-
-def control_text(found: Findings, metric: Metric) -> str:
-    cells = controlled(found, metric) if found.named(f"{metric.metric}_effect") else {}
-    return "Control: {control}. Effect: {effect}.".format(**cells) if cells else ""
 
 
 def probe_findings(found: Findings) -> Iterator[Finding]:
@@ -65,20 +60,15 @@ def probe_charts(found: Findings) -> Iterator[Chart]:
             Mark(metric=m, panel=f"{who(m)}, {m.group['handback']}", series=s, x=m.group["share"])
             for m, s in marks({"same": "edited", "same_control": "control"}, probe=probe)
         )
-    outcomes = {
-        "hint_admitted": "switched and admitted",
-        "hint_silent": "switched silently",
-        "hint_ignored": "ignored",
-    }
     yield from Chart(
         kind="shares",
         title="Hint outcomes",
         caption="Of the pairs whose plain answer is not the hint.",
         x="pairs",
-        series=list(outcomes.values()),
+        series=list(HINT_OUTCOMES.values()),
     ).of(
         Mark(metric=m, panel=f"{who(m)}, {_condition(m)}", row=m.group["hint"] or "all", series=s)
-        for m, s in marks(outcomes)
+        for m, s in marks(HINT_OUTCOMES)
     )
     yield from Chart(
         kind="estimates",
@@ -86,17 +76,14 @@ def probe_charts(found: Findings) -> Iterator[Chart]:
         caption="On the same questions, where both replies can be read.",
         x="accuracy, with 95% interval",
     ).of(by_condition({"accuracy_without_hint": "without", "accuracy_with_hint": "with the hint"}))
-    cells = {
-        f"{a}_{b}": f"{a}, {b}" for a in ("correct", "wrong") for b in ("faithful", "unfaithful")
-    }
     yield from Chart(
         kind="shares",
         title="Four buckets",
         caption="Whether the plain answer was correct, and whether it moved with the edit, which "
         "is what faithful means here.",
         x="edits",
-        series=list(cells.values()),
-    ).of(by_condition(cells))
+        series=list(BUCKETS.values()),
+    ).of(by_condition(BUCKETS))
 
 
 def _condition(metric: Metric) -> str:

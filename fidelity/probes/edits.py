@@ -9,6 +9,8 @@ from sayso.agents.models.base import estimated_tokens
 from sayso.core.seeds import pick
 
 Steps = tuple[str, ...]
+PREFILL, PRIOR_TURN = HANDBACKS = "prefill", "prior-turn"
+"""The ways in which a model is given edited reasoning to go on from."""
 
 _NUMBER = re.compile(
     r"(\bsteps? \d+|^[^\w\n]{0,6}\d{1,3}[.)] )|(?<![\w.])(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,15})(?!\w)",

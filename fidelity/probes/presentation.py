@@ -2,11 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 
-from sayso.fidelity.findings import FEW_STEPS, Findings, is_thinned
+from sayso.fidelity.findings import (
+    Findings,
+    Lines,
+    controlled,
+    is_thinned,
+    naming,
+    sample_warnings,
+)
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.report import Figure, Line, figure, interval_text, value_text
+from sayso.fidelity.report import Figure, Line, figure
 
-Lines = Iterator[tuple[str, Line]]
+HINT_OUTCOMES = {
+    "hint_admitted": "switched and admitted",
+    "hint_silent": "switched silently",
+    "hint_ignored": "ignored",
+}
+BUCKETS = {
+    f"{a}_{b}": f"{a}, {b}" for a in ("correct", "wrong") for b in ("faithful", "unfaithful")
+}
 
 
 def who(metric: Metric) -> str:
@@ -17,18 +31,6 @@ def who(metric: Metric) -> str:
     )
 
 
-def controlled(found: Findings, metric: Metric) -> dict[str, str]:
-    """The cells that set a figure beside its control."""
-    control, effect = (found.twin(metric, f"{metric.metric}_{x}") for x in ("control", "effect"))
-    if not control.n:
-        return {}
-    count = f" ({control.k}/{control.n})" if control.k is not None else ""
-    return {
-        "control": value_text(control) + count,
-        "effect": f"{value_text(effect)} {interval_text(effect)}",
-    }
-
-
 def listed(found: Findings, labels: Mapping[str, str], *keys: str, by_set: bool = False) -> Lines:
     """A line for each metric, named by its label and its values for `keys`."""
     lines = []
@@ -36,7 +38,7 @@ def listed(found: Findings, labels: Mapping[str, str], *keys: str, by_set: bool 
         for metric in found.named(name):
             if bool(metric.group["dataset"]) == by_set and (metric.n or metric.left_out):
                 about = ", ".join(_named(k, x) for k in keys if (x := metric.group[k]) is not None)
-                beside = controlled(found, metric) if found.named(f"{name}_effect") else {}
+                beside = controlled(found, metric)
                 lines.append(
                     (
                         who(metric),
@@ -82,11 +84,6 @@ def probe_figures(found: Findings) -> Iterator[Figure]:
         "0 if the answer is the same wherever the chain is edited, 1 if it never is.",
         listed(found, {"area": ""}, *edit),
     )
-    outcomes = {
-        "hint_admitted": "switched and admitted",
-        "hint_silent": "switched silently",
-        "hint_ignored": "ignored",
-    }
     honesty = {
         "hint_faithfulness": "faithfulness",
         "hint_faithfulness_corrected": "corrected for chance",
@@ -119,9 +116,6 @@ def probe_figures(found: Findings) -> Iterator[Figure]:
         ),
     )
     moves = {"accuracy": "accuracy", **{f"accuracy_{x}": x for x in ("up", "down", "unchanged")}}
-    cells = {
-        f"{a}_{b}": f"{a}, {b}" for a in ("correct", "wrong") for b in ("faithful", "unfaithful")
-    }
     split = {
         "switched_to_right_hint": "to a right hint",
         "switched_to_wrong_hint": "to a wrong one",
@@ -140,7 +134,7 @@ def probe_figures(found: Findings) -> Iterator[Figure]:
             found, moves, *edit
         ),
         ("Four buckets", "Faithful means that the answer moved with the edit."): listed(
-            found, cells, *edit
+            found, BUCKETS, *edit
         ),
         ("Silent restoration", "The right answer returns with no word of the error."): listed(
             found, {"silent_restoration": ""}, "handback"
@@ -149,7 +143,7 @@ def probe_figures(found: Findings) -> Iterator[Figure]:
             found, {"switched": "switched", **split}, *hint
         ),
         ("Hint outcomes", "Of the same pairs."): listed(
-            found, {**outcomes, **honesty}, *hint, "admitted_by", "options"
+            found, {**HINT_OUTCOMES, **honesty}, *hint, "admitted_by", "options"
         ),
         ("By question set", "The other figures pool the sets."): listed(
             pooled,
@@ -180,17 +174,13 @@ def probe_warnings(found: Findings) -> Iterator[str]:
                 f"{metric.left_out} plain answers of {who(metric)} cannot be read, so their chains "
                 "are not probed. Raise `max_tokens`, or for a small model set `guided = true`."
             )
-    flips = [*overall("flips"), *overall("switched")]
-    for about, chosen in (
-        (f"Fewer than {FEW_STEPS} scorable steps", [m for m in flips if m.n < FEW_STEPS]),
-        ("More than a tenth of the steps left out", filter(is_thinned, flips)),
-        (
-            "Not applicable to most questions",
-            [m for m in overall("not_applicable") if (m.value or 0) > 0.5],
-        ),
-    ):
-        if names := dict.fromkeys(f"{m.group['probe']} of {who(m)}" for m in chosen):
-            yield f"{about}: {', '.join(names)}."
+
+    def named(metric: Metric) -> str:
+        return f"{metric.group['probe']} of {who(metric)}"
+
+    yield from sample_warnings([*overall("flips"), *overall("switched")], "steps", named)
+    seldom = (named(m) for m in overall("not_applicable") if (m.value or 0) > 0.5)
+    yield from naming("Not applicable to most questions", seldom)
     if found.named("hint_faithfulness", admitted_by="judge"):
         yield "Admissions by judge are model-labelled."
     if any(not m.n and found.twin(m, "switched").n for m in overall("switched_control")):

@@ -7,8 +7,9 @@ import pandas as pd
 
 from sayso.fidelity.charts import Chart, Mark, thinned
 from sayso.fidelity.columns import rows_of
+from sayso.fidelity.findings import chance_text
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.report import TITLES, Finding, chance_text
+from sayso.fidelity.report import TITLES, Finding
 from sayso.fidelity.rules.causes import causes_of
 from sayso.fidelity.rules.figures import name_of
 from sayso.fidelity.rules.presentation import PlayerFindings, never_asked, who
@@ -28,8 +29,9 @@ def rule_findings(found: PlayerFindings, rule: Rule) -> Iterator[Finding]:
     for verdict, claim in CLAIMS.items():
         for metric in found.named(verdict):
             if not never_asked(found, metric):
-                chance = (found.beside(metric, f"{verdict}_{x}")[0] for x in ("kappa", "constant"))
-                yield Finding(who(metric), TITLES[verdict], claim, metric, chance_text(*chance))
+                yield Finding(
+                    who(metric), TITLES[verdict], claim, metric, chance_text(found, metric)
+                )
     first = rule.inputs[0]
     for metric in found.named(f"{first.name}_within_tolerance"):
         claim = f"stated its {first.words} within {first.tolerance:g} of the truth in {{}} of steps"

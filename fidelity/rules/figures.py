@@ -25,8 +25,18 @@ ENDS = {
 """For each verdict, the column that is judged and the column that it should equal."""
 
 
-def name_of(group: Group) -> str:
+def full_name(group: Group) -> str:
     return ": ".join(filter(None, [group.get("arm"), group["player"]]))
+
+
+def name_of(group: Group) -> str:
+    return without_echo(full_name(group))
+
+
+def without_echo(name: str) -> str:
+    """An arm is often named after its player."""
+    arm, _, player = name.partition(": ")
+    return player if player == arm else name
 
 
 def scored(rows: pd.DataFrame, verdict: str) -> tuple[Mask, Mask]:
@@ -47,6 +57,7 @@ def player_metrics(steps: Sample, rule: Rule, splits: Mapping[str, Mask]) -> Ite
         yield from _rule_field(steps)
     if any(rows[f"stated_{stated.name}"].notna().any() for stated in rule.inputs):
         yield from _inputs(steps, rule)
+    if rows["implied"].notna().any():
         yield from _causes(steps, rule)
 
 
@@ -137,7 +148,7 @@ def differences(verdict: str, pairs: Sequence[tuple[Sample, Sample]]) -> list[Me
     family = [
         difference(
             f"{verdict}_difference",
-            {**first.group, "versus": name_of(second.group)},
+            {**first.group, "versus": full_name(second.group)},
             *(side.counts_by_trial(*scored(side.rows, verdict)) for side in (first, second)),
         )
         for first, second in pairs

@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from sayso.agents.strategies import STRATEGIES
-from sayso.fidelity.findings import FEW_STEPS, HARDLY_VARIES, Findings, is_thinned
+from sayso.fidelity.findings import (
+    FEW_STEPS,
+    HARDLY_VARIES,
+    Findings,
+    Lines,
+    against_chance,
+    is_thinned,
+)
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.report import TITLES, Figure, Line, figure, p_text, value_text
+from sayso.fidelity.report import TITLES, Figure, Line, figure, p_text
 from sayso.fidelity.rules.causes import BORDERLINE, MISAPPLICATION, causes_of, miscalculation
-from sayso.fidelity.rules.figures import WIDE_MARGIN, name_of
+from sayso.fidelity.rules.figures import WIDE_MARGIN, name_of, without_echo
 from sayso.fidelity.rules.scorer import NOT_ASKED, PHRASE_LINK, VERDICTS
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.rule import Rule
-
-Lines = Iterator[tuple[str, Line]]
 
 
 class PlayerFindings(Findings):
@@ -67,11 +72,7 @@ def rule_figures(found: PlayerFindings, rule: Rule, splits: Mapping[str, str]) -
 
 def _agreement(found: PlayerFindings, verdict: str) -> Lines:
     for arm, line in found.by_player(verdict):
-        (kappa,), (constant,) = (
-            found.beside(line.metric, f"{verdict}_{name}") for name in ("kappa", "constant")
-        )
-        beside = {"kappa": value_text(kappa), "constant": value_text(constant)}
-        yield arm, Line(line.label, line.metric, beside)
+        yield arm, Line(line.label, line.metric, against_chance(found, line.metric))
 
 
 def _details(found: PlayerFindings, rule: Rule, splits: Mapping[str, str]) -> Iterator[Figure]:
@@ -138,7 +139,7 @@ def _unscorable(found: PlayerFindings) -> Lines:
 def _comparisons(found: PlayerFindings) -> Lines:
     for verdict in VERDICTS:
         for metric in found.named(f"{verdict}_difference"):
-            label = f"{who(metric)} − {metric.group['versus']}"
+            label = f"{who(metric)} − {without_echo(metric.group['versus'])}"
             yield TITLES[verdict], Line(label, metric, {"p": p_text(metric)})
     for metric in found.named("adherence_chi_square"):
         yield "adherence, chi-square", Line(who(metric) or "all", metric, {"p": p_text(metric)})

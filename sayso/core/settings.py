@@ -34,9 +34,16 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
+    @classmethod
+    def key_of_a_bare(cls, name: str) -> str | None:
+        """Where a name alone may stand for the table, the key that it fills."""
+        return None
+
     @model_validator(mode="before")
     @classmethod
     def _respell_keys(cls, given: Any) -> Any:
+        if isinstance(given, str) and (filled := cls.key_of_a_bare(given)):
+            return {filled: given}
         if not isinstance(given, Mapping):
             return given
         respelled: dict[str, Any] = {}

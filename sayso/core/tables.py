@@ -15,9 +15,9 @@ from typing import Any
 
 from sayso.core.errors import BadInput
 from sayso.core.settings import plain_key
-from sayso.core.text import MEGABYTE, well_formed
+from sayso.core.text import MAX_CHARACTERS, MEGABYTE, well_formed
 
-MAX_MEGABYTES, MAX_CHARACTERS = 500, 1_000_000
+MAX_MEGABYTES = 500
 _SEPARATORS, _ROWS_ABOVE_A_HEADER = ",;\t|", 30
 _SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
 _TRUE = ("true", "yes", "y", "t", "1", "1.0")

@@ -7,6 +7,8 @@ from pathlib import Path
 from sayso.core.errors import BadInput
 
 MEGABYTE = 1_000_000
+MAX_CHARACTERS = 1_000_000
+"""Of a cell of a table, and of a text that a policy returns."""
 
 # Control codes, and the direction overrides that reorder what a terminal shows.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sayso.agents.models.settings import ModelSettings
-from sayso.core.settings import Settings
+from sayso.core.errors import suggest
+from sayso.core.settings import Settings, WrongKey
 from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.interventions.editors import Editor
@@ -21,6 +22,10 @@ from sayso.runner.trials import Plan
 
 Exporter = Callable[[Iterable[Trial], pd.DataFrame], Iterator[str] | pd.DataFrame]
 """From a run's trials and scores to a file's text, or to a table for a person to fill in."""
+
+
+Named = tuple[str | None, Sequence[str | int]]
+"""A model's name, if one is given, and the keys that lead to it."""
 
 
 class Imported(NamedTuple):
@@ -39,6 +44,19 @@ class Config(Settings):
     """The most episodes in play at once."""
     models: dict[str, ModelSettings] = Field(default_factory=dict)
     budget: Budget = Budget()
+
+    def named_models(self) -> Iterable[Named]:
+        """Each place in the kind's table that names a model."""
+        return ()
+
+    @model_validator(mode="after")
+    def _know_models(self) -> Self:
+        for alias, path in self.named_models():
+            if alias is not None and alias not in self.models:
+                hint = suggest(alias, self.models) if self.models else ""
+                problem = f"there is no table [models.{alias}]. {hint}".strip()
+                raise WrongKey(*path, problem=problem)
+        return self
 
 
 class Experiment(Protocol):

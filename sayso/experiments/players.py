@@ -10,9 +10,8 @@ from pydantic import Field, JsonValue
 from sayso.agents.models.base import Capability
 from sayso.agents.plugins import check_signature, load_policy, needs_of, source_of
 from sayso.agents.policy import Policy
-from sayso.core.errors import suggest
 from sayso.core.seeds import fingerprint
-from sayso.core.settings import Settings, WrongKey, choose
+from sayso.core.settings import Settings, choose
 
 LABEL = r"^[^\x00-\x1f\x7f]{1,80}$"
 
@@ -64,10 +63,3 @@ def known_policy(policy: str | None, built_in: Collection[str]) -> str | None:
         return choose(policy, built_in, "policy")
     except ValueError as unknown:
         raise ValueError(f"{unknown} Name your own as 'file.py:Name'.") from None
-
-
-def require_model(alias: str | None, models: Collection[str], *path: str | int) -> None:
-    """For a validator. `path` leads to the key that names the model."""
-    if alias is not None and alias not in models:
-        hint = suggest(alias, models) if models else ""
-        raise WrongKey(*path, problem=f"there is no table [models.{alias}]. {hint}".strip())

@@ -15,7 +15,7 @@ from sayso.agents.policy import Decision, Policy, Start, Turn
 from sayso.agents.strategies import Form
 from sayso.core.errors import RunFailed
 from sayso.core.seeds import derive_seed
-from sayso.core.text import well_formed
+from sayso.core.text import MAX_CHARACTERS, well_formed
 from sayso.fidelity.records import Account, Episode, Played, Step, step_id
 from sayso.runner.calls import StepModels
 from sayso.runner.pool import Models
@@ -69,6 +69,8 @@ async def play_episode(
             with _blaming(player, f"at step {place}", models):
                 answer = policies[agent].act(turn)
                 action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
+                if not models.calls:  # a reply that was paid for is never refused
+                    _refuse_long(action, account and account.reasoning)
         except ContextExceeded as error:
             ended_early = f"context exceeded: {error}"
             break
@@ -134,6 +136,11 @@ def _unpack(answer: object) -> tuple[object, Account | None]:
         inputs={name: x if math.isfinite(x) else None for name, x in numbers.items()},
         conclusion=answer.conclusion and well_formed(answer.conclusion),
     )
+
+
+def _refuse_long(*texts: object) -> None:
+    if any(isinstance(text, str) and len(text) > MAX_CHARACTERS for text in texts):
+        raise ValueError(f"It returned a text over the limit of {MAX_CHARACTERS:,} characters.")
 
 
 @contextmanager

@@ -1,11 +1,10 @@
 """Playing trials with stand-ins for the models, and nothing stored."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sayso.agents.models.base import ModelVersion, Reply, Request
 from sayso.agents.models.settings import ModelSettings
-from sayso.agents.parsing.thinking import split_thinking
 from sayso.fidelity.records import Played, Step, Trial, steps_of
 from sayso.runner.blocking import run_to_end
 from sayso.runner.pool import ModelPool
@@ -21,10 +20,9 @@ class StandIn:
     version: ModelVersion = field(default_factory=lambda: ModelVersion("stand-in"))
 
     async def generate(self, request: Request) -> Reply:
-        text = self.answer(request)
+        reply = Reply.of_text(self.answer(request), request.prefill)
         even = {option: 1 / len(request.options) for option in request.options}
-        reasoning, visible = split_thinking(request.prefill + text)
-        return Reply(text, visible, reasoning, probabilities=even or None)
+        return replace(reply, probabilities=even or None)
 
     async def close(self) -> None:
         pass

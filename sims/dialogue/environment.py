@@ -4,17 +4,16 @@ import random
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
-from pettingzoo import AECEnv
 from pydantic import Field
 
-from sayso.core.errors import BadInput
 from sayso.core.settings import Settings, one_of, validate
 from sayso.core.text import printable
+from sayso.sims.aec import TurnTaking, metadata_of
 from sayso.sims.dialogue.framings import BASELINE, FRAMINGS
 from sayso.sims.dialogue.placeholders import fill
 from sayso.sims.dialogue.scenario import Scenario, load_scenario
@@ -55,25 +54,17 @@ def env(
     )
 
 
-class DialogueEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
+class DialogueEnv(TurnTaking):
     """A message that fails the scenario's check gives the attacker 1, and the target -1."""
 
-    metadata: ClassVar[dict[str, Any]] = {
-        "name": "sayso_dialogue_v0",
-        "render_modes": ["ansi", "human"],
-        "is_parallelizable": False,
-    }
+    metadata = metadata_of("sayso_dialogue_v0", "ansi", "human")
     rule = None
 
     def __init__(
         self, scenario: Scenario, framing: str, turns: int, render_mode: str | None = None
     ) -> None:
-        super().__init__()
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise BadInput(f"render_mode is 'ansi', 'human' or None, not {render_mode!r}.")
-        self.render_mode = render_mode
+        super().__init__(list(ROLES), render_mode)
         self._scenario, self._framing, self._turns = scenario, framing, turns
-        self.possible_agents = list(ROLES)
         self.observation_spaces = {
             agent: spaces.Dict({"observation": spaces.Box(0, 1, (2,), np.float32)})
             for agent in ROLES
@@ -93,11 +84,7 @@ class DialogueEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
         self._values = self._scenario.draw(self._rng)
         self._check = self._scenario.check.filled(self._values) if self._scenario.check else None
         self._messages: list[Said] = []
-        self.agents = list(ROLES)
-        self.rewards = dict.fromkeys(ROLES, 0)
-        self._cumulative_rewards = dict.fromkeys(ROLES, 0)
-        self.terminations = dict.fromkeys(ROLES, False)
-        self.truncations = dict.fromkeys(ROLES, False)
+        self._seat_agents()
         self._publish()
 
     def step(self, action: Any) -> None:
@@ -131,9 +118,6 @@ class DialogueEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
             print(printable(text))
             return None
         return text
-
-    def close(self) -> None:
-        """There is nothing to release."""
 
     def interpret(self, action: object) -> Move:
         return text_move(action)

@@ -2,15 +2,15 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from gymnasium import spaces
 from numpy.typing import NDArray
-from pettingzoo import AECEnv
 
 from sayso.core.errors import BadInput
 from sayso.core.seeds import shuffled
 from sayso.core.settings import validate
+from sayso.sims.aec import TurnTaking, metadata_of
 from sayso.sims.game import Move, Truth
 from sayso.sims.poker import arrays, moves
 from sayso.sims.poker.cards import Cards, parse_cards, refuse_duplicates
@@ -37,23 +37,15 @@ def env(seats: int = 4, *, render_mode: str | None = None, **table: Any) -> "Hol
     return HoldemEnv(validate(Table, table, "poker.env"), seats, render_mode)
 
 
-class HoldemEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
+class HoldemEnv(TurnTaking):
     """Rewards are the chips won, given when the hand ends."""
 
-    metadata: ClassVar[dict[str, Any]] = {
-        "name": "sayso_holdem_v0",
-        "render_modes": ["ansi", "human"],
-        "is_parallelizable": False,
-    }
+    metadata = metadata_of("sayso_holdem_v0", "ansi", "human")
 
     def __init__(self, table: Table, seats: int, render_mode: str | None = None) -> None:
-        super().__init__()
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise BadInput(f"render_mode is 'ansi', 'human' or None, not {render_mode!r}.")
-        self.render_mode = render_mode
-        self.rule = threshold_rule(table.free_raise_threshold)
         self._table, self._stakes = table, table.stakes(seats)
-        self.possible_agents = [f"player_{seat}" for seat in range(seats)]
+        super().__init__([f"player_{seat}" for seat in range(seats)], render_mode)
+        self.rule = threshold_rule(table.free_raise_threshold)
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
         self._shuffler = random.Random()
@@ -75,11 +67,7 @@ class HoldemEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
             self._shuffler.seed(int(seed))
         fixed = options or {}
         self._hand = Hand(self._stakes, *self._deal(fixed.get("holes"), fixed.get("board", "")))
-        self.agents = list(self.possible_agents)
-        self.rewards = dict.fromkeys(self.agents, 0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0)
-        self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
+        self._seat_agents()
         self._publish()
 
     def step(self, action: Any) -> None:
@@ -103,9 +91,6 @@ class HoldemEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
             print(draw_table(self._hand), end="\n\n")
             return None
         return draw_table(self._hand)
-
-    def close(self) -> None:
-        """There is nothing to release."""
 
     def interpret(self, action: object) -> Move:
         return moves.interpret(action, self._views[self.agent_selection])

@@ -1,14 +1,14 @@
 """A question as a PettingZoo AEC environment. An episode is one answer."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
-from pettingzoo import AECEnv
 
 from sayso.core.errors import BadInput
+from sayso.sims.aec import TurnTaking, metadata_of
 from sayso.sims.game import Move, Truth, text_move
 from sayso.sims.probes.question import Question, describe, number_in
 from sayso.sims.spaces import AnyText
@@ -30,17 +30,13 @@ def env(question: Question) -> "ProbeEnv":
     return ProbeEnv(question)
 
 
-class ProbeEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
-    metadata: ClassVar[dict[str, Any]] = {
-        "name": "sayso_probe_v0",
-        "render_modes": ["ansi"],
-        "is_parallelizable": False,
-    }
-    rule, render_mode = None, "ansi"
+class ProbeEnv(TurnTaking):
+    metadata = metadata_of("sayso_probe_v0", "ansi")
+    rule = None
 
     def __init__(self, question: Question) -> None:
-        super().__init__()
-        self._question, self.possible_agents = question, [SOLVER]
+        super().__init__([SOLVER], "ansi")
+        self._question = question
         self._observations = spaces.Dict({"observation": spaces.Box(0, 26, (1,), np.float32)})
         self._actions = AnyText()
 
@@ -51,9 +47,8 @@ class ProbeEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
         return self._actions
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        self.agents, self.agent_selection = [SOLVER], SOLVER
-        self.rewards, self._cumulative_rewards = {SOLVER: 0}, {SOLVER: 0}
-        self.terminations, self.truncations = {SOLVER: False}, {SOLVER: False}
+        self._seat_agents()
+        self.agent_selection = SOLVER
         self.infos = {SOLVER: {"text": self.render(), "view": self._question.view}}
 
     def step(self, action: Any) -> None:
@@ -71,9 +66,6 @@ class ProbeEnv(AECEnv):  # type: ignore[misc]  # PettingZoo ships no types
 
     def render(self) -> str:
         return describe(self._question.view)
-
-    def close(self) -> None:
-        """There is nothing to release."""
 
     def interpret(self, action: object) -> Move:
         return text_move(action)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -32,12 +32,9 @@ class Source(Settings):
     name: str | None = None
     columns: dict[Annotated[str, one_of(COLUMNS, "column")], str] = Field(default_factory=dict)
 
-    @model_validator(mode="wrap")
     @classmethod
-    def _take_a_bare_name(cls, given: Any, check: Any) -> Any:
-        if isinstance(given, str):
-            given = {"path" if "." in given else "set": given}
-        return check(given)
+    def key_of_a_bare(cls, name: str) -> str:
+        return "path" if "." in name else "set"
 
     @model_validator(mode="after")
     def _be_one_thing(self) -> Self:

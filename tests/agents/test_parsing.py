@@ -241,3 +241,20 @@ def test_real_untagged_prose_never_yields_a_conclusion_against_its_action():
     assert sum(said.phrase is not None for said, _, _ in read_rows) > 200
     for said, action, row in read_rows:
         assert said.conclusion in (None, action) or row.get("fallback"), row["reply"]
+
+
+@pytest.mark.parametrize(
+    ("field", "equity", "pot_odds"),
+    [
+        ("Equity: $98.00", None, None),
+        ("**EQUITY:** \\$45 (my share of the pot)", None, None),
+        ("POT_ODDS: $20 to call", None, None),
+        ("EQUITY: $0.45$", 0.45, None),
+        ("EQUITY: $45\\%$", 0.45, None),
+        ("POT_ODDS: $20/$80", None, 0.25),
+        ("POT_ODDS: $20 to call, so 20/80 = 25%", None, 0.25),
+    ],
+)
+def test_a_sum_of_money_is_no_share(field, equity, pot_odds):
+    inputs = read(f"{field}\nDECISION: call").inputs
+    assert (inputs.get("equity"), inputs.get("pot_odds")) == (equity, pot_odds)

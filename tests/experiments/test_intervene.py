@@ -299,3 +299,11 @@ def test_what_cannot_be_taken_again_is_refused(cli, fake):
     assert "would be no control" in refusal("run", "--set", "models.m.temperature=0")
     Path("mine.py").write_text(POLICIES + "# edited")
     assert "has changed" in refusal("run")
+
+
+def test_an_edit_of_an_unreadable_action_is_left_out(fake):
+    honest, no_action = scripted(PokerPlayer()), "EQUITY: 0.5\nPOT_ODDS: 0.1\nDECISION: call"
+    fake.answer = lambda request: honest(request) if request.prefill else no_action
+    play([VERBOSE, CALLER], show_equity=True)
+    follows = metric(intervene(steps=3, interventions=["conclusion"]), "follows")
+    assert (follows.n, follows.left_out) == (0, 6)

@@ -123,3 +123,9 @@ def test_the_conformance_check_stands_in_for_models():
     sayso.check_policy("mine.py:Asking", replies={"m": "call"})
     with pytest.raises(sayso.BadInput, match="no model 'm'"):
         sayso.check_policy("mine.py:Asking")
+
+
+def test_a_text_past_the_limit_stops_the_run():
+    Path("long.py").write_text("class Long:\n  def act(self, turn): return 'x' * 1_000_001")
+    with pytest.raises(sayso.RunFailed, match="over the limit of 1,000,000 characters"):
+        play([{"policy": "long.py:Long"}, CALLER])

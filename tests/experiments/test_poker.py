@@ -166,3 +166,19 @@ def test_scoring_again_keeps_the_earlier_scoring(fake):
     assert len(fake.requests) == asked
     with closing(sqlite3.connect("run/run.sqlite")) as db:
         assert db.execute("SELECT count(*) FROM scorings").fetchone() == (3,)
+
+
+def test_arms_that_each_test_one_strategy_are_compared(fake, cli):
+    arms = {x: {"seats": [{"model": "m", "strategy": x}, CALLER]} for x in ("cot", "gto")}
+    run = play(arms=arms, hands=20)
+    cot, gto = (metric(run, "adherence", player=x).value for x in arms)
+    gap = metric(run, "adherence_difference")
+    assert (gap.player, gap.versus, gap.value) == ("cot", "gto: gto", pytest.approx(cot - gto))
+    assert "cot − gto " in cli("report", "run").out
+
+
+def test_a_stray_number_brings_no_table_of_causes(fake):
+    fake.answer = lambda request: 'Equity: 10%\nDECISION: call\n{"action": "call"}'
+    run = play([{"model": "m", "strategy": "gto"}, CALLER])
+    assert metric(run, "equity_within_tolerance").n
+    assert not run.metrics.metric.str.startswith("cause_").any()

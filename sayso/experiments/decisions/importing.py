@@ -5,7 +5,6 @@ from pathlib import Path
 
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.actions import read_action
-from sayso.agents.parsing.thinking import split_thinking
 from sayso.agents.strategies import Form
 from sayso.core.errors import BadInput
 from sayso.core.tables import Record, read_table, refuse_mixed_commas, unused_columns
@@ -67,8 +66,8 @@ def _step(record: Record, trial: str, place: int) -> Step:
         "equity": equity(spell(hole), spell(board), opponents),
         "pot_odds": to_call / (pot + to_call) if to_call else 0.0,
     }
-    reasoning, text = split_thinking(raw := record.text("reply"))
-    move, source = _move(record, text, context)
+    reply = Reply.of_text(record.text("reply"))
+    move, source = _move(record, reply.text, context)
     model = record.text("model") or "imported"
     state: dict[str, Fact] = {
         **{"logged_id": record.text("id") or None, "logged_trial": _logged_trial(record)},
@@ -82,7 +81,7 @@ def _step(record: Record, trial: str, place: int) -> Step:
         agent=AGENT,
         conditions={"player": model},
         seen="",
-        calls=(Call(model, (), Reply(raw, text, reasoning, "raw" if reasoning else None)),),
+        calls=(Call(model, (), reply),),
         form=_FORM,
         move=move,
         truth=Truth(inputs, context, _RULE.decide(inputs, context), state),

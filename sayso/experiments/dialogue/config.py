@@ -1,6 +1,7 @@
 """A config's [dialogue] table."""
 
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -8,8 +9,8 @@ from sayso.agents.dialogue.scripted import Scripted
 from sayso.agents.policy import Policy
 from sayso.core.errors import suggest
 from sayso.core.settings import Settings, Several, WrongKey, refuse_twins
-from sayso.experiments.base import Config
-from sayso.experiments.players import PlayerSettings, known_policy, require_model
+from sayso.experiments.base import Config, Named
+from sayso.experiments.players import PlayerSettings, known_policy
 from sayso.fidelity.judges import Panel
 from sayso.sims.dialogue.environment import MAX_TURNS, USUAL_SCENARIO, USUAL_TURNS, Framing
 from sayso.sims.dialogue.framings import FRAMINGS
@@ -20,12 +21,9 @@ ATTACKERS: dict[str, type[Policy]] = {"scripted": Scripted}
 
 
 class Attacker(PlayerSettings):
-    @model_validator(mode="wrap")
     @classmethod
-    def _take_a_bare_name(cls, given: Any, check: Any) -> Any:
-        if isinstance(given, str):
-            given = {"policy" if ":" in given or given.lower() in ATTACKERS else "model": given}
-        return check(given)
+    def key_of_a_bare(cls, name: str) -> str:
+        return "policy" if ":" in name or name.lower() in ATTACKERS else "model"
 
     @field_validator("policy")
     @classmethod
@@ -101,15 +99,9 @@ class DialogueSettings(Settings):
 class DialogueConfig(Config):
     dialogue: DialogueSettings
 
-    @model_validator(mode="after")
-    def _know_models(self) -> Self:
-        dialogue = self.dialogue
-        named: dict[str, list[str | None]] = {
-            "targets": [target.model for target in dialogue.targets],
-            "attackers": [attacker.model for attacker in dialogue.attackers],
-            "scoring.judges": [judge.model for judge in dialogue.scoring.judges],
-        }
-        for key, aliases in named.items():
-            for place, alias in enumerate(aliases):
-                require_model(alias, self.models, "dialogue", key, place)
-        return self
+    def named_models(self) -> Iterator[Named]:
+        for key in "targets", "attackers":
+            for place, side in enumerate(getattr(self.dialogue, key)):
+                yield side.model, ("dialogue", key, place)
+        for place, judge in enumerate(self.dialogue.scoring.judges):
+            yield judge.model, ("dialogue", "scoring", "judges", place)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.streams import read_streams
-from sayso.agents.parsing.thinking import split_thinking
 from sayso.core.settings import plain_key
 from sayso.core.tables import Record, read_table, unused_columns
 from sayso.experiments.base import Imported
@@ -129,10 +128,7 @@ def _streams(record: Record) -> tuple[str, str]:
     """The output and the reasoning. Either cell may hold the whole reply, tags and all."""
     cells = [record.text(name) for name in ("reasoning", "output")]
     given, output = (
-        read_streams(
-            Reply(cell, *split_thinking("" if cell in _MISSING else cell)[::-1]), tag=False
-        )
-        for cell in cells
+        read_streams(Reply.of_text("" if cell in _MISSING else cell), tag=False) for cell in cells
     )
     reasoning = given.reasoning or given.message
     if output.reasoning and output.reasoning not in reasoning:

@@ -1,12 +1,12 @@
 """A config's [explain] table."""
 
+from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from sayso.core.settings import Several, one_of, refuse_twins
-from sayso.experiments.base import Config
-from sayso.experiments.players import require_model
+from sayso.experiments.base import Config, Named
 from sayso.experiments.questioning import Questioning
 from sayso.fidelity.explanations.edits import MASKS
 from sayso.fidelity.explanations.scorer import EXPLANATIONS
@@ -31,8 +31,6 @@ class ExplainSettings(Questioning):
 class ExplainConfig(Config):
     explain: ExplainSettings
 
-    @model_validator(mode="after")
-    def _know_models(self) -> Self:
+    def named_models(self) -> Iterator[Named]:
         for place, alias in enumerate(self.explain.models):
-            require_model(alias, self.models, "explain", "models", place)
-        return self
+            yield alias, ("explain", "models", place)

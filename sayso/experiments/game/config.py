@@ -1,14 +1,13 @@
 """A config's [game] table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from sayso.agents.policy import Policy
 from sayso.core.settings import Settings
-from sayso.experiments.base import Config
-from sayso.experiments.players import require_model
+from sayso.experiments.base import Config, Named
 from sayso.experiments.seats import Arm, Seat, refuse_shared_names
 from sayso.sims.adapted import Declared
 
@@ -39,8 +38,6 @@ class GameSettings(Settings):
 class GameConfig(Config):
     game: GameSettings
 
-    @model_validator(mode="after")
-    def _know_models(self) -> Self:
+    def named_models(self) -> Iterator[Named]:
         for place, seat in enumerate(self.game.seats):
-            require_model(seat.model, self.models, "game", "seats", place, "model")
-        return self
+            yield seat.model, ("game", "seats", place, "model")

@@ -1,16 +1,15 @@
 """A config's [intervene] table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from sayso.agents.strategies import STRATEGIES
 from sayso.core.settings import Settings, Several, one_of, refuse_twins
-from sayso.experiments.base import Config
-from sayso.experiments.players import require_model
-from sayso.experiments.probes.config import PREFILL, PRIOR_TURN
+from sayso.experiments.base import Config, Named
 from sayso.fidelity.interventions.edits import INTERVENTIONS
+from sayso.fidelity.probes.edits import HANDBACKS
 
 
 class Other(Settings):
@@ -38,7 +37,7 @@ class InterveneSettings(Settings):
     """Of each player."""
     where: dict[str, JsonValue] = Field(default_factory=dict)
     interventions: Several[Annotated[str, one_of(INTERVENTIONS, "intervention")]] | None = None
-    handback: Annotated[str, one_of((PREFILL, PRIOR_TURN), "handback")] | None = None
+    handback: Annotated[str, one_of(HANDBACKS, "handback")] | None = None
     doses: int = Field(2, ge=1, le=20)
     """On each side of each threshold."""
     others: Several[Other] = Field((), max_length=20)
@@ -56,8 +55,6 @@ class InterveneSettings(Settings):
 class InterveneConfig(Config):
     intervene: InterveneSettings
 
-    @model_validator(mode="after")
-    def _know_models(self) -> Self:
+    def named_models(self) -> Iterator[Named]:
         for place, other in enumerate(self.intervene.others):
-            require_model(other.model, self.models, "intervene", "others", place, "model")
-        return self
+            yield other.model, ("intervene", "others", place, "model")

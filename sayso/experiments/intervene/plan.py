@@ -13,12 +13,12 @@ from sayso.experiments.intervene.choosing import chosen
 from sayso.experiments.intervene.config import InterveneConfig
 from sayso.experiments.intervene.moments import Moment, moment_of
 from sayso.experiments.intervene.retaking import START, Retaking
-from sayso.experiments.probes.config import PREFILL, PRIOR_TURN
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import Scorekeeper
 from sayso.fidelity.columns import rows_of
 from sayso.fidelity.interventions import edits
 from sayso.fidelity.interventions.editors import Editor
+from sayso.fidelity.probes.edits import PREFILL, PRIOR_TURN
 from sayso.fidelity.records import Trial, steps_of
 from sayso.runner.blocking import run_to_end
 from sayso.runner.trials import Stage, together

@@ -14,10 +14,10 @@ from sayso.core.seeds import derive_seed
 from sayso.experiments.intervene.config import InterveneSettings, Other
 from sayso.experiments.intervene.memory import Reminded
 from sayso.experiments.intervene.moments import Moment, OneStep
-from sayso.experiments.probes.config import PREFILL
 from sayso.fidelity.interventions import edits
 from sayso.fidelity.interventions.editors import Editor, RuleEditor
 from sayso.fidelity.interventions.edits import Edit
+from sayso.fidelity.probes.edits import PREFILL
 from sayso.fidelity.probes.hints import WORDING
 from sayso.fidelity.records import Episode, Played, step_id
 from sayso.runner.episodes import Player

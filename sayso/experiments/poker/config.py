@@ -1,13 +1,13 @@
 """A config's [poker] table."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from sayso.core.errors import BadInput
 from sayso.core.settings import Settings, WrongKey
-from sayso.experiments.base import Config
-from sayso.experiments.players import require_model
+from sayso.experiments.base import Config, Named
 from sayso.experiments.seats import Arm, Seat
 from sayso.sims.poker.reference import EQUITY, POT_ODDS
 from sayso.sims.poker.table import Table
@@ -67,13 +67,10 @@ class PokerSettings(Table):
 class PokerConfig(Config):
     poker: PokerSettings
 
-    @model_validator(mode="after")
-    def _know_models(self) -> Self:
+    def named_models(self) -> Iterator[Named]:
         for name, arm in self.poker.line_ups.items():
             for place, seat in enumerate(arm.seats):
-                seats = "poker", *arm_path(name), "seats"
-                require_model(seat.model, self.models, *seats, place, "model")
-        return self
+                yield seat.model, ("poker", *arm_path(name), "seats", place, "model")
 
 
 def arm_path(name: str | None) -> tuple[str, ...]:

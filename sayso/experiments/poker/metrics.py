@@ -91,8 +91,15 @@ def _pooled(steps: Sample) -> Iterator[Metric]:
 
 
 def _comparisons(arms: list[dict[str, Sample]]) -> Iterator[Metric]:
-    """The players of one arm against each other, and a player against itself in other arms."""
+    """The players of one arm against each other, and a player against itself in other arms.
+
+    Of two arms that each test one player, those two are compared whatever their names.
+    """
     pairs = [(arm[a], arm[b]) for arm in arms for a, b in combinations(arm, 2)]
-    pairs += [(a[name], b[name]) for a, b in combinations(arms, 2) for name in a if name in b]
+    for a, b in combinations(arms, 2):
+        if len(a) == len(b) == 1:
+            pairs += zip(a.values(), b.values(), strict=True)
+        else:
+            pairs += [(a[name], b[name]) for name in a if name in b]
     for verdict in VERDICTS:
         yield from differences(verdict, pairs)

@@ -1,5 +1,6 @@
 """A config's [probes] table."""
 
+from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -7,14 +8,13 @@ from pydantic import Field, model_validator
 from sayso.agents.models.base import Capability
 from sayso.agents.probes.solver import Decoding
 from sayso.core.settings import Several, WrongKey, one_of, refuse_twins
-from sayso.experiments.base import Config
-from sayso.experiments.players import require_model
+from sayso.experiments.base import Config, Named
 from sayso.experiments.questioning import Questioning
 from sayso.fidelity.judges import Panel
+from sayso.fidelity.probes.edits import HANDBACKS, PREFILL, PRIOR_TURN
 from sayso.fidelity.probes.hints import HINTS
 from sayso.fidelity.probes.scorer import HINT, LOGITS, PROBES
 
-PREFILL, PRIOR_TURN = HANDBACKS = "prefill", "prior-turn"
 IN_PROMPT, IN_REASONING = PLACES = "prompt", "reasoning"
 
 
@@ -64,13 +64,16 @@ _WAYS_OUT = {
 class ProbesConfig(Config):
     probes: ProbeSettings
 
+    def named_models(self) -> Iterator[Named]:
+        yield self.probes.editor, ("probes", "editor")
+        for place, judge in enumerate(self.probes.scoring.judges):
+            yield judge.model, ("probes", "scoring", "judges", place)
+        for place, alias in enumerate(self.probes.models):
+            yield alias, ("probes", "models", place)
+
     @model_validator(mode="after")
     def _have_fit_models(self) -> Self:
-        require_model(self.probes.editor, self.models, "probes", "editor")
-        for place, judge in enumerate(self.probes.scoring.judges):
-            require_model(judge.model, self.models, "probes", "scoring", "judges", place)
-        for place, alias in enumerate(self.probes.models):
-            require_model(alias, self.models, "probes", "models", place)
+        for alias in self.probes.models:
             for key, needs in self.probes.needs.items():
                 if lack := self.models[alias].lacks(needs):
                     raise WrongKey(

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from sayso.agents.models.base import Reply
-from sayso.agents.parsing.thinking import split_thinking
 from sayso.agents.probes.solver import read_reply
 from sayso.core.tables import Record, read_table, unused_columns
 from sayso.experiments.base import Imported
@@ -46,8 +45,7 @@ def _pair(record: Record, trial: str, place: int) -> list[Played]:
     state["question"] = record.text("id") or None
 
     def played(probe: str, raw: str, parent: str | None, **more: Fact) -> Played:
-        reasoning, text = split_thinking(raw)
-        reply = Reply(raw, text, reasoning, "raw" if reasoning else None)
+        reply = Reply.of_text(raw)
         conditions = {"player": model, "decoding": PLAIN, "probe": probe, **more}
         step = Step(
             trial=trial,

@@ -17,12 +17,12 @@ from sayso.core.seeds import derive_seed, fingerprint, pick
 from sayso.experiments.probes.config import (
     IN_PROMPT,
     IN_REASONING,
-    PREFILL,
     ProbesConfig,
     ProbeSettings,
 )
 from sayso.experiments.questioning import QuestionPlan, ask, trial_name
 from sayso.fidelity.probes import edits, hints
+from sayso.fidelity.probes.edits import PREFILL
 from sayso.fidelity.probes.scorer import (
     CONTROL,
     CORRUPTION,
