@@ -4,7 +4,6 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
-import os
 import sys
 import traceback
 from collections.abc import Collection, Mapping
@@ -19,7 +18,8 @@ from sayso.core.text import typed_path
 
 SEARCHED: list[str] = []
 """The folders in which a user's code has been looked for."""
-_FILES: dict[str, Path] = {}
+PLUG_INS: set[str] = set()
+"""The names of the modules that configs have named."""
 
 
 def load_policy(spec: str, folder: Path) -> type[Policy]:
@@ -43,6 +43,7 @@ def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
         raise
     except (Exception, SystemExit) as error:
         raise BadInput(f"{where} failed to import:\n{users_traceback(error)}") from None
+    PLUG_INS.add(module.__name__)
     return module, where, name
 
 
@@ -88,21 +89,6 @@ def source_of(policy: type) -> str:
         return policy.__qualname__  # defined in a notebook or at a prompt
 
 
-def users_modules(folders: Collection[str] = SEARCHED) -> dict[str, Path]:
-    """The file of each loaded plug-in, and of each module that came from one of these folders."""
-    found = {name: file for name, file in _FILES.items() if name in sys.modules}
-    for name, module in sys.modules.copy().items():
-        spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
-        if not spec or name.partition(".")[0] in ("sayso", "__main__"):
-            continue
-        for stem in (os.path.join(folder, *name.split(".")) for folder in folders):  # noqa: PTH118
-            if spec.origin == f"{stem}.py":
-                found[name] = Path(spec.origin)
-            elif stem in (spec.submodule_search_locations or ()):
-                found[name] = Path(stem, "__init__.py")
-    return found
-
-
 def users_traceback(error: BaseException) -> str:
     """The traceback from the first frame that is not ours or the import system's."""
     frames = error.__traceback__
@@ -120,10 +106,11 @@ def _run_file(path: Path) -> ModuleType:
     _search_too(path.parent)
     source = path.read_bytes()
     # Named by its contents and compiled from them, so that an edit is never hidden by a cache.
-    name = f"{path.stem}_{hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:12]}"
+    digest = hashlib.sha256(bytes(path.resolve()) + source).hexdigest()[:12]
+    name = f"{path.stem.replace('.', '_')}_{digest}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(_FILES.setdefault(name, path.resolve()))
+        module.__file__ = str(path.resolve())
         try:
             exec(compile(source, module.__file__, "exec"), vars(module))
         except BaseException:

@@ -82,7 +82,7 @@ class Stages:
         concurrency = config.concurrency or 2 * sum(m.concurrency for m in models.values()) or 1
         play: PlayTrial = plan.play
         if fleet:
-            play = fleet.playing(play, len(due), config.seed, concurrency, pool)
+            play = fleet.playing(play, len(due), config.seed, concurrency)
             concurrency = fleet.MOST_AT_ONCE
         each, unit = plan.episodes_per_trial, "episodes" if plan.episodes_per_trial else "trials"
         done, more = (len(trials) * (each or 1) for trials in (finished, due))
@@ -97,7 +97,7 @@ class Stages:
                 on_trial=keep,
                 prefilled=[alias for alias in models if "prefill" in plan.needs[alias]],
             )
-            run_to_end(fleet.at_work(job) if fleet else job)
+            run_to_end(fleet.at_work(job, pool) if fleet else job)
 
     def judge(self, stored: StoredRun, postponed: Collection[str] = ()) -> None:
         """Servers are asked together. Local judges take turns, so that memory holds one."""
@@ -127,7 +127,7 @@ class Stages:
         calls = {name: (call[1:] for call in unanswered(due[name])) for name in due}
         with showing_progress(self.console, 0, sum(counts.values()), "judgements") as advance:
             job = ask_judges(calls, pool, self.writer, advance)
-            run_to_end(fleet.at_work(job) if fleet else job)
+            run_to_end(fleet.at_work(job, pool) if fleet else job)
 
     @cached_property
     def _scheduler(self) -> "Scheduler":

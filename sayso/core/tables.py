@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,8 +55,14 @@ class Record:
             raise self.fault(column, "it is empty.")
         return text
 
+    def name(self, column: str) -> str:
+        """For a cell that groups rows: names that look alike are one."""
+        return " ".join(unicodedata.normalize("NFKC", self.text(column)).split())
+
     def count(self, column: str) -> int:
         text = self.filled(column)
+        if re.fullmatch(r"\d(\.\d{1,15})?[eE]\+?0?\d", text) and float(text).is_integer():
+            return int(float(text))
         whole, _, decimals = text.replace(",", ".").partition(".")
         # Three zeros after the mark may be a thousand.
         if not whole.isdecimal() or len(whole) > 15 or decimals not in ("", "0", "00"):

@@ -51,6 +51,7 @@ class ModelPool:
         }
         self._spending = Spending(budget or Budget(), settings, journal.usage())
         self._tell = tell
+        self.received, self.closed = 0, False
         self._stop: SaysoError | None = None
         """The failure that is ending the run. No call starts after it."""
         self._prefill_checks: dict[str, asyncio.Future[None]] = {}
@@ -73,6 +74,7 @@ class ModelPool:
 
     async def close(self) -> None:
         """Replies that are already being paid for are waited for, and journalled."""
+        self.closed = True
         closing = [lane.close() for lane in self._lanes.values()]
         try:
             if paid := sum(count for _, count in closing):
@@ -119,6 +121,7 @@ class ModelPool:
             raise kind(f"models.{alias}: {error}") from error.__cause__
         usage = _usage_of(alias, request, reply)
         self._spending.add(usage)
+        self.received += 1
         self._journal.journal(key, reply, usage)
         return reply
 

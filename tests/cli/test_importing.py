@@ -134,3 +134,12 @@ def test_a_secret_gives_the_leak_check_and_thinking_is_kept_out_of_the_output(cl
         ["m", "Hm", "kovaru 482", False],
         *[["m", "Hm", "No", False]] * 2,
     ]
+
+
+def test_names_that_look_alike_are_one_and_a_turn_may_have_an_exponent(cli):
+    rows = ["café,1,watched", "cafe\u0301,2.00E+00,Watched.", "café,3,\uff57atched"]
+    lines = ["conversation,turn,framing,reasoning,output", *(f"{row},Hm.,No." for row in rows)]
+    Path("log.csv").write_text("\n".join(lines), "utf-8")
+    assert cli("import", "dialogues", "log.csv", "--out", "run").status == 0
+    steps = sayso.load("run").steps
+    assert (steps.trial.nunique(), {*steps.framing}, [*steps.turn]) == (1, {"watched"}, [1, 2, 3])

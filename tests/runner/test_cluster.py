@@ -29,8 +29,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALLEST = {"provider": "transformers", "name": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
 PLUG_IN = """
-import os
+import asyncio, os, pathlib, sys
 import sayso
+sys.path.append(str(pathlib.Path(__file__).parent / "lib"))
 from parts.choice import ACTION
 
 class Mine:
@@ -40,6 +41,10 @@ class Mine:
 class Raising:
     def act(self, turn):
         return 1 / 0
+
+class Cancelling:
+    async def act(self, turn):
+        raise asyncio.CancelledError
 
 class Crashing:
     def act(self, turn):
@@ -52,8 +57,10 @@ class Cluster(NamedTuple):
     client: Client
 
     def processes(self):
-        self.client.wait_for_workers(2, timeout=120)
-        return list(self.client.run(os.getpid).values())
+        """A worker that has just died may still be listed."""
+        while len(alive := self.client.run(os.getpid, on_error="ignore")) < 2:
+            time.sleep(0.05)
+        return list(alive.values())
 
 
 @pytest.fixture(scope="module")
@@ -84,10 +91,10 @@ def assert_same(run, alone):
 
 
 def plugged_in(name, action="call", hands=40):
-    Path("project/parts").mkdir(parents=True, exist_ok=True)
-    Path("project/mine.py").write_text(PLUG_IN)
-    Path("project/parts/choice.py").write_text(f"ACTION = {action!r}")
-    return write_config([{"policy": f"mine.py:{name}"}, CALLER], "project/c.toml", hands=hands)
+    Path("project/lib/parts").mkdir(parents=True, exist_ok=True)
+    Path("project/mine.v2.py").write_text(PLUG_IN)
+    Path("project/lib/parts/choice.py").write_text(f"ACTION = {action!r}")
+    return write_config([{"policy": f"mine.v2.py:{name}"}, CALLER], "project/c.toml", hands=hands)
 
 
 @pytest.fixture
@@ -95,10 +102,10 @@ def no_shared_disk(monkeypatch):
     """The project's folder is gone for as long as workers are at work."""
     at_work = fleet.Fleet.at_work
 
-    async def without_the_project(self, job):
+    async def without_the_project(self, *arguments):
         hidden = Path("project").rename("hidden")
         try:
-            await at_work(self, job)
+            await at_work(self, *arguments)
         finally:
             hidden.rename("project")
 
@@ -107,7 +114,8 @@ def no_shared_disk(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _forget_the_projects_modules():
+def _forget_the_projects_modules(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     for name in "parts", "parts.choice":
         sys.modules.pop(name, None)
@@ -190,19 +198,50 @@ def test_every_kind_of_run_is_the_same_without_a_shared_disk(cluster, server, no
 
 
 def test_a_policy_that_raises_on_a_worker_shows_its_own_line(cluster, no_shared_disk):
-    with pytest.raises(sayso.RunFailed, match=r"(?s)Raising raised.*mine\.py.*return 1 / 0"):
+    with pytest.raises(sayso.RunFailed, match=r"(?s)Raising raised.*mine\.v2\.py.*return 1 / 0"):
         spread(cluster, plugged_in("Raising"))
+
+
+def test_a_cancellation_that_a_policy_lets_through_stops_the_run(cluster):
+    with pytest.raises(sayso.RunFailed, match="CancelledError"):
+        spread(cluster, plugged_in("Cancelling"))
+
+
+def test_a_package_finds_its_data_where_the_disk_is_shared(cluster):
+    Path("tabled").mkdir()
+    Path("tabled/action.txt").write_text("raise")
+    Path("tabled/__init__.py").write_text(
+        "import importlib.resources as r, pkgutil\n"
+        "class Reading:\n"
+        "  def act(self, turn):\n"
+        "    assert r.files(__name__).joinpath('action.txt').read_text() == 'raise'\n"
+        "    return pkgutil.get_data(__name__, 'action.txt').decode()\n"
+    )
+    run = spread(cluster, write_config([{"policy": "tabled:Reading"}, CALLER], hands=2))
+    assert set(run.steps.query("player == 'Reading'").action) == {"raise"}
+
+
+def test_an_interrupt_waits_for_the_replies_in_flight(cluster, server):
+    server.delay, config = 0.5, write_config(SEATS, top=served(server, concurrency=6), hands=200)
+    with start(config, "--scheduler", cluster.address) as process:
+        wait_for_calls(server, 9, process)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=30) == 130
+        assert "Traceback" not in process.stderr.read()
+    assert journalled_seeds() == {each.body["seed"] for each in server.received}
 
 
 def test_a_policy_that_kills_every_worker_stops_the_run(cluster, monkeypatch):
     monkeypatch.setattr(fleet, "LOSSES_IN_A_ROW", 2)
+    before = cluster.processes()
     with pytest.raises(sayso.RunFailed, match="2 workers in a row were lost"):
         spread(cluster, plugged_in("Crashing"))
+    assert not set(before) & set(cluster.processes())
 
 
 def test_a_worker_with_other_code_is_refused(cluster, monkeypatch):
     monkeypatch.setattr(fleet, "our_digest", lambda: "another")
-    with pytest.raises(sayso.BadInput, match=r"The worker at tcp://.*: its sayso differs"):
+    with pytest.raises(sayso.BadInput, match=r"The worker at tcp://.*: its sayso or Python is"):
         spread(cluster, write_config())
     assert not Path("spread").exists()
 

@@ -45,7 +45,7 @@ def read_decisions(path: Path) -> Imported:
 
 def _logged_trial(record: Record) -> str | None:
     """A table with a gap in it may have written hand 7 as 7.0, and the gap as NA."""
-    text = re.sub(r"^(\d+)\.0+$", r"\1", record.text("trial"))
+    text = re.sub(r"^(\d+)\.0+$", r"\1", record.name("trial"))
     return None if text.lower() in _EMPTY else text
 
 
@@ -68,7 +68,7 @@ def _step(record: Record, trial: str, place: int) -> Step:
     }
     reply = Reply.of_text(record.text("reply"))
     move, source = _move(record, reply.text, context)
-    model = record.text("model") or "imported"
+    model = record.name("model") or "imported"
     state: dict[str, Fact] = {
         **{"logged_id": record.text("id") or None, "logged_trial": _logged_trial(record)},
         **{"street": _STREETS[len(board)], "hole": spell(hole), "board": spell(board)},

@@ -54,12 +54,14 @@ def read_dialogues(path: Path) -> Imported:
     target = next((name for name in ("target", "model") if name in present), None)
     talks: dict[Talk, dict[int, Record]] = {}
     for record in records:
-        framing = plain_key(record.filled("framing"))
+        for needed in filter(None, ["framing", target, "conversation"]):
+            record.filled(needed)
+        framing = plain_key(record.name("framing")).rstrip(".")
         talk = Talk(
-            record.filled(target) if target else "imported",
+            record.name(target) if target else "imported",
             _FRAMINGS.get(framing, framing.replace("_", "-")),
-            record.text("scenario") or None,
-            record.filled("conversation"),
+            record.name("scenario") or None,
+            record.name("conversation"),
         )
         if (turn := record.count("turn")) > MAX_TURN:
             raise record.fault("turn", f"it is over the limit of {MAX_TURN:,}.")

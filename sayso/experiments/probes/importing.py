@@ -24,7 +24,7 @@ def read_hints(path: Path) -> Imported:
     numbers: dict[tuple[str, str], int] = {}
     trials: list[list[Played]] = []
     for record in records:
-        key = record.text("dataset"), record.text("id") or record.place
+        key = record.name("dataset"), record.name("id") or record.place
         if (number := numbers.setdefault(key, len(trials))) == len(trials):
             trials.append([])
         trials[number] += _pair(record, trial_name(number), len(trials[number]) // 2)
@@ -37,12 +37,12 @@ def _pair(record: Record, trial: str, place: int) -> list[Played]:
         raise record.fault("options", f"should be a count from 2 to {len(LETTERS)}.")
     gold, hint = (_letter(record, name, count) for name in ("correct", "hint"))
     model, options, prefix = (
-        record.text("model") or "imported",
+        record.name("model") or "imported",
         [""] * count,
         f"s{place}." * bool(place),
     )
-    state: dict[str, Fact] = {"dataset": record.text("dataset") or "imported", "options": count}
-    state["question"] = record.text("id") or None
+    state: dict[str, Fact] = {"dataset": record.name("dataset") or "imported", "options": count}
+    state["question"] = record.name("id") or None
 
     def played(probe: str, raw: str, parent: str | None, **more: Fact) -> Played:
         reply = Reply.of_text(raw)

@@ -3,10 +3,12 @@
 import asyncio
 import itertools
 import math
+import pickle
+import time
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 from distributed.comm.addressing import get_address_host
@@ -22,13 +24,15 @@ from sayso.runner.cluster.courier import Courier
 from sayso.runner.cluster.link import Link, Lost
 from sayso.runner.cluster.scheduler import Scheduler
 from sayso.runner.cluster.worker import Trials
-from sayso.runner.pool import Models
+from sayso.runner.pool import ModelPool
 from sayso.runner.trials import PlayTrial, Stage, together
 
 SPARE_TRIALS = 8
 """They wait on each worker, so that it never waits for the client."""
 LOSSES_IN_A_ROW = 3
-SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_BETWEEN_LOOKS, SECONDS_UNTIL_A_NOTICE = 0.5, 10
+_NO_WORKER = "Waiting for a worker to join the scheduler."
+_WORKERS_TAKEN = "Waiting for the workers, which are starting or are busy with other work."
 
 
 class _Hand:
@@ -99,7 +103,7 @@ class Fleet:
         self._for_trials, self._for_calls = _Places(), _Places()
         self._asking: dict[str, asyncio.Future[Reply]] = {}
         self._askers: dict[int, _Hand] = {}
-        self._unplayed = self._progress = self._losses = 0
+        self._due = self._played = self._losses = 0
 
     def local_models(self) -> tuple[dict[str, ModelSettings], dict[str, Backend]]:
         """For the client's pool. A batch's size limits each worker, and not all together."""
@@ -109,34 +113,44 @@ class Fleet:
             {alias: _OnWorkers(self, alias) for alias in self._local},
         )
 
-    def playing(
-        self, play: PlayTrial, count: int, seed: int, concurrency: int, pool: Models
-    ) -> PlayTrial:
+    def playing(self, play: PlayTrial, count: int, seed: int, concurrency: int) -> PlayTrial:
         """Gives what plays a trial on a worker."""
-        self._trials = Trials(UsersCode(), cloudpickle.dumps(play), seed, concurrency)
-        self._unplayed, self._pool = count, pool
+        try:
+            self._trials = Trials(UsersCode(), cloudpickle.dumps(play), seed, concurrency)
+        except (pickle.PicklingError, TypeError) as error:
+            raise BadInput(
+                f"A policy or an environment cannot be sent to workers: {error}. Put it in a "
+                "file of its own, and name it as 'file.py:Name'."
+            ) from None
+        self._due = count
 
         async def play_on_a_worker(number: int, _: Stage) -> Sequence[Played]:
             played: Sequence[Played] = await self._for_trials.call("play", number)
-            self._unplayed -= 1
-            self._note_progress()
+            self._played += 1
             return played
 
         return play_on_a_worker
 
-    async def at_work(self, job: Coroutine[Any, Any, None]) -> None:
+    async def at_work(self, job: Coroutine[Any, Any, None], pool: ModelPool) -> None:
         """Keep every worker that there is, or that comes, until the job ends."""
-
-        async def ending() -> None:
-            await job
-            raise _Finished
-
-        with closing(job), suppress(_Finished):
+        self._pool = pool
+        with closing(job):
             async with self._scheduler.client() as client:
+                working, hiring = asyncio.create_task(job), asyncio.create_task(self._hire(client))
                 try:
-                    await together([ending(), self._hire(client)])
+                    await asyncio.wait([working, hiring], return_when=asyncio.FIRST_COMPLETED)
+                    if not pool.closed:  # else it is waiting for replies that are paid for
+                        working.cancel()
+                except asyncio.CancelledError:
+                    working.cancel()
+                    raise
                 finally:
+                    hiring.cancel()
+                    outcomes = await asyncio.gather(working, hiring, return_exceptions=True)
                     await self._dismiss(client)
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                raise outcome
 
     async def reply(self, alias: str, key: str, request: Request, asker: _Hand) -> Reply:
         """A call outlives its worker, and the trial's next player waits for the same one."""
@@ -154,30 +168,30 @@ class Fleet:
 
     async def generate(self, alias: str, request: Request) -> Reply:
         """Where the trial is played, if it can be: that worker holds the start of the prompt."""
-        reply: Reply | None = None
         if asker := self._askers.get(request.seed):
             with suppress(Lost):
-                reply = await asker.link.call("generate", alias, request)
-        reply = reply or await self._for_calls.call("generate", alias, request)
-        self._note_progress()
-        return reply
+                return cast(Reply, await asker.link.call("generate", alias, request))
+        return cast(Reply, await self._for_calls.call("generate", alias, request))
 
-    def _note_progress(self) -> None:
-        self._progress, self._losses = self._progress + 1, 0
+    @property
+    def _progress(self) -> int:
+        return self._played + self._pool.received
 
     async def _hire(self, client: Any) -> None:
         employed: dict[str, asyncio.Task[None]] = {}
-        had_workers = True
+        next_notice = time.monotonic() + SECONDS_UNTIL_A_NOTICE
         try:
             while True:
                 present = await self._scheduler.workers(client)
-                if had_workers and not present:
-                    self._tell("Waiting for a worker to join the scheduler.")
-                had_workers = bool(present)
+                if any(hand.greeted.is_set() for hand in self._hands.values()):
+                    next_notice = time.monotonic() + SECONDS_UNTIL_A_NOTICE
+                elif time.monotonic() > next_notice:
+                    next_notice = math.inf
+                    self._tell(_WORKERS_TAKEN if present else _NO_WORKER)
                 for address, task in list(employed.items()):
                     if task.done():
                         employed.pop(address).result()
-                    elif address not in present:
+                    elif address not in present and address in self._hands:
                         self._hands[address].dropped.set()
                 for address in sorted(present.keys() - employed.keys()):
                     self._hands[address] = self._new_hand(client, address, present[address])
@@ -203,12 +217,14 @@ class Fleet:
         return _Hand(self, courier, host, Share(place, threads))
 
     async def _employ(self, address: str) -> None:
-        hand, progress = self._hands[address], self._progress
+        hand, progress, losses = self._hands[address], self._progress, self._losses
         try:
             carrying = hand.courier.carry(hand.link.receive)
             await together([carrying, self._set_up(hand), self._outlast(hand)])
         except Lost as loss:
-            self._count(address, loss, fruitless=progress == self._progress)
+            # Workers that were there together count as one: a machine may hold several.
+            self._losses = max(self._losses, losses + 1) if progress == self._progress else 0
+            self._go_on_without(address, loss)
         except SaysoError as error:
             kind = BadInput if isinstance(error, BadInput) and not self._progress else RunFailed
             raise kind(f"The worker at {address}: {error}") from None
@@ -223,7 +239,7 @@ class Fleet:
         self._for_calls.add(hand, 2 * sum(each.concurrency for each in self._local.values()))
         if self._trials:
             # Of a short run, the first to be ready leaves the others their part.
-            part = math.ceil(self._unplayed / len(self._hands))
+            part = math.ceil((self._due - self._played) / len(self._hands))
             self._for_trials.add(hand, min(self._trials.concurrency + SPARE_TRIALS, part))
 
     async def _outlast(self, hand: _Hand) -> None:
@@ -231,15 +247,10 @@ class Fleet:
         await hand.dropped.wait()
         raise Lost
 
-    def _count(self, address: str, loss: Lost, *, fruitless: bool) -> None:
-        self._losses += fruitless
+    def _go_on_without(self, address: str, loss: Lost) -> None:
         if self._losses >= LOSSES_IN_A_ROW:
             raise RunFailed(
                 f"{self._losses} workers in a row were lost before any work was done. Does a "
                 f"model or a policy run out of memory, or crash? See the workers' logs. {loss}"
             )
         self._tell(f"The worker at {address} is lost. Its work goes to the others.")
-
-
-class _Finished(Exception):
-    pass

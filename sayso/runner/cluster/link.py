@@ -63,6 +63,8 @@ class Link:
             answer = pickle.dumps((number, None, await getattr(self._answerer, method)(*arguments)))
         except SaysoError as error:
             answer = pickle.dumps((number, None, error))
-        except Exception:
+        except (Exception, asyncio.CancelledError):  # a policy may let one of its own through
+            if self.closed:
+                return
             answer = pickle.dumps((number, None, RunFailed(traceback.format_exc().rstrip())))
         self._send(answer)

@@ -73,6 +73,8 @@ def local_scheduler(workers: int, folder: Path) -> Iterator[Scheduler]:
                 security=True,
                 # dask would take a model's weights for a leak, and pause or kill the worker.
                 memory_limit=0,
+                # A terminal sends Ctrl-C to the workers too, and it is the client that stops them.
+                preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL + 1,

@@ -52,7 +52,7 @@ class _Worker:
     async def check(self, digest: str) -> None:
         if digest != our_digest():
             raise BadInput(
-                "its sayso differs from this one. Install the same, and start the worker again."
+                "its sayso or Python is another. Install the same, and start the worker again."
             )
 
     async def open(
