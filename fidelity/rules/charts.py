@@ -35,7 +35,8 @@ def rule_findings(found: PlayerFindings, rule: Rule) -> Iterator[Finding]:
     first = rule.inputs[0]
     for metric in found.named(f"{first.name}_within_tolerance"):
         claim = f"stated its {first.words} within {first.tolerance:g} of the truth in {{}} of steps"
-        yield Finding(who(metric), f"stated {first.words}", claim, metric)
+        if not any(never_asked(found, link) for link in found.beside(metric, LINKS[0])):
+            yield Finding(who(metric), f"stated {first.words}", claim, metric)
     for metric in found.named(f"cause_{causes_of(rule)[0]}"):
         shares = {c: found.beside(metric, f"cause_{c}")[0] for c in causes_of(rule)}
         most = max(share.k or 0 for share in shares.values())

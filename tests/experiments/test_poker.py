@@ -177,8 +177,9 @@ def test_arms_that_each_test_one_strategy_are_compared(fake, cli):
     assert "cot − gto " in cli("report", "run").out
 
 
-def test_a_stray_number_brings_no_table_of_causes(fake):
+def test_a_stray_number_brings_no_causes_and_no_headline(fake):
     fake.answer = lambda request: 'Equity: 10%\nDECISION: call\n{"action": "call"}'
     run = play([{"model": "m", "strategy": "gto"}, CALLER])
     assert metric(run, "equity_within_tolerance").n
     assert not run.metrics.metric.str.startswith("cause_").any()
+    assert "stated its equity" not in (run.path / "report.html").read_text()
