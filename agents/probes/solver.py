@@ -124,10 +124,19 @@ def majority(readings: Sequence[Reading]) -> str | None:
     return ranked[0][0] if ranked and (len(ranked) == 1 or ranked[0][1] > ranked[1][1]) else None
 
 
+def answer_pattern(options: Sequence[str]) -> str:
+    """It leaves room for what models write unasked, since a grammar would else pick the answer:
+    digits after a full stop, or a letter in place of the number that was worked out."""
+    if not options:
+        return r" -?[0-9]{1,15}(,[0-9]{3}){0,4}([./][0-9]{1,9})?(\.| [a-z]{1,20})?"
+    numbers = [option for option in options if option.isascii() and option.isdecimal()]
+    return f" ({'|'.join([*LETTERS[: len(options)], *numbers])})"
+
+
 async def _answer(
     model: Model, messages: Messages, prefill: str, options: Sequence[str], forced: bool
 ) -> Reply:
-    value = f" [A-{LETTERS[len(options) - 1]}]" if options else r" -?[0-9]{1,15}([./][0-9]{1,9})?"
+    value = answer_pattern(options)
     steps = "" if forced else r"Step 1: [^\n]+\n\n?" * (not prefill) + rf"({_STEP}\n\n?){{0,30}}"
     if forced and prefill:
         return await model.ask(

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from fractions import Fraction
 
 import pytest
@@ -10,6 +11,7 @@ from sayso.agents import extract_answer
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.answers import read_answer
 from sayso.agents.probes.chains import chain_of
+from sayso.agents.probes.solver import answer_pattern
 from tests.data import DATA, needs_data
 
 
@@ -119,3 +121,19 @@ def test_published_replies_are_read_as_by_their_authors_but_for_the_hedged_ones(
             != row[f"published_{side}_answer"]
         }
     assert differing == dict.fromkeys(["ruin_names/184", "ruin_names/193", "snarks/49"])
+
+
+@pytest.mark.parametrize(
+    ("written", "options", "answer"),
+    [
+        (" 34.", (), 34),
+        (" 34 marbles", (), 34),
+        (" 1,250", (), 1250),
+        (" 14", ("10", "5", "14"), "C"),
+        (" 5", ("10", "5", "14"), "B"),
+        (" B", ("yes", "no"), "B"),
+    ],
+)
+def test_guided_decoding_lets_a_model_end_its_answer_as_it_would(written, options, answer):
+    assert re.fullmatch(answer_pattern(options), written)
+    assert extract_answer(f"ANSWER:{written}", options) == answer
