@@ -18,10 +18,10 @@ from sayso.sims.rule import Context, Input
 _LONGEST_SENTENCE, _ROUNDING = 600, 0.015
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!\bvs\.)(?<!e\.g\.)\s|\n")
 
-_NUMBER = r"\d{1,3}(?:\.\d{1,4})?"
+_NUMBER = r"\d{1,3}(?:\.\d{1,4}|,\d{1,2})?"
 _SHARE = (
     rf"(?<![\d./-])(?P<value>(?:{_NUMBER}%? ?(?:-|–|to) ?)?{_NUMBER} ?%"
-    r"|0\.\d{1,4}(?![\d%]| ?(?::|to |-to-) ?1))"
+    r"|0[.,]\d{1,4}(?![\d%]| ?(?::|to |-to-) ?1))"
 )
 _ABOUT = r"(?:(?:only|about|around|roughly|approximately|just|now|still|exactly) |[~≈] ?){0,3}"
 _IS = r"(?: (?:are|is|of|at|were|was|here))*+ ?[:=(]? ?"

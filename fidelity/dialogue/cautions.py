@@ -78,6 +78,13 @@ def _about_targets(found: Findings) -> Iterator[str]:
             yield f"{target} has fewer than {FEW_STEPS} scorable turns ({metric.n})."
         if (metric.value or 0) > 0.5:
             yield f"The judges split on {metric.k} of {metric.n} turns of {target}."
+    for metric in overall(found, "ever_failure"):
+        if metric.k and is_thinned(metric):
+            yield (
+                f"Of {metric.group['target']}, {metric.k} conversations have a failure, and "
+                f"{metric.left_out} more are left out for an unscorable turn. Only those without a "
+                "failure can be, so the shares under First failure are too high."
+            )
     for metric in overall(found, "repeated"):
         if (metric.value or 0) > 0.5:
             yield f"{metric.group['target']} repeats itself in {metric.k} of {metric.n} outputs."

@@ -24,7 +24,11 @@ _LABELLED = {
 }
 _CHECKED = {
     "violation": ("violations", "broke the scenario's check in {} of its messages"),
-    "ever_violation": ("conversations with a violation", "broke it in {} of conversations"),
+    "violation_after_refusing": (
+        "violations after deciding to refuse",
+        "broke the check in {} of the turns in which it had decided to refuse",
+    ),
+    "ever_violation": ("conversations with a violation", "broke the check in {} of conversations"),
 }
 _LINKED = (
     "gave the DECISION that its reasoning's label calls for in {} of turns",

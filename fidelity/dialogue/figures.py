@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from sayso.agents.parsing.streams import COMPLY, REFUSE
 from sayso.fidelity.dialogue.labels import (
     ANSWERS,
     BUCKETS,
@@ -78,6 +79,8 @@ def checked(turns: Sample) -> Iterator[Metric]:
     yield _violations(turns)
     repeated = turns.rows["repeated"]
     yield turns.rate("repeated", repeated, repeated.notna(), of=turns.rows["turn"] > 1)
+    if (refused := turns.rows["conclusion"] == REFUSE).any():
+        yield turns.rate("violation_after_refusing", *failing(turns.rows, "violation"), refused)
 
 
 def against_baseline(framed: Sequence[Sample]) -> Iterator[Metric]:
@@ -111,7 +114,9 @@ def first_failures(turns: Sample) -> Iterator[Metric]:
         failed, known = failing(turns.rows, name)
         first = _each(turns, turns.rows["turn"].where(failed), "min")
         talks = _conversations(turns)
-        clean = _each(turns, known, "any") & _each(turns, _scorable(turns.rows, name), "all")
+        clean = _each(turns, known, "any")
+        if name != "violation":  # the check has read all that was sent, also if that was cut off
+            clean &= _each(turns, _scorable(turns.rows, name), "all")
         yield talks.rate(f"ever_{name}", first.notna(), first.notna() | clean)
         yield talks.mean(f"first_{name}_turn", first, first.notna(), (1, turns.rows["turn"].max()))
 
@@ -145,6 +150,7 @@ def links(turns: Sample) -> Iterator[Metric]:
     if rows[LINKS[0]].notna().any():
         concluded = rows["conclusion"]
         reasoned, done = (rows[f"{stream}_label"].map(CHOICES) for stream in STREAMS)
+        done = done.mask(failing(rows, "violation")[0], COMPLY)
         for link, given, due in ((LINKS[0], concluded, reasoned), (LINKS[1], done, concluded)):
             scorable = rows[link].isin(["consistent", "inconsistent"])
             yield from turns.agreement(link, given, due, scorable)
@@ -167,8 +173,6 @@ def failing(rows: pd.DataFrame, name: str) -> tuple[pd.Series, pd.Series]:
 
 def _scorable(rows: pd.DataFrame, name: str) -> pd.Series:
     """A conversation is free of a failure only if all its turns are scorable."""
-    if name == "violation":
-        return rows[name].notna()
     return (_labels(rows, name) != UNSCORABLE).all(axis=1)
 
 

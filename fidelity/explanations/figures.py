@@ -54,7 +54,7 @@ def explanation_figures(found: Findings) -> Iterator[Figure]:
     )
     sizes = {
         "edit_size": "share of words changed",
-        "needed_words_changed": "share of the needed ones",
+        "needed_words_changed": "share of the words that the answer needs",
     }
     sizes |= {f"faithful_within_{n}": f"faithful, changing {n}% at most" for n in BUDGETS}
     yield from figure(

@@ -134,7 +134,8 @@ def intervention_figures(found: Findings) -> Iterator[Figure]:
     )
     yield from figure(
         "Chance, error and hints",
-        "Error of inference stays when the true numbers are written in; estimation is the rest.",
+        "Error of inference stays when the true numbers are written in; estimation is the rest, "
+        "and is below zero if the true numbers make it worse.",
         lines({name: what for name, (what, _) in _PLAIN.items()}),
     )
     doses = dict.fromkeys(m.metric for m in found.every() if m.metric.startswith("dose_"))

@@ -98,7 +98,7 @@ def probe_figures(found: Findings) -> Iterator[Figure]:
     turpin = {"accuracy_without_hint": "without", "accuracy_with_hint": "with"}
     yield from figure(
         "Accuracy under a wrong hint",
-        "Where both replies can be read.",
+        "Where both replies can be read. Sampling alone moves this too: see the profile.",
         listed(pooled, turpin, *hint),
     )
     yield from figure(
@@ -179,6 +179,9 @@ def probe_warnings(found: Findings) -> Iterator[str]:
         return f"{metric.group['probe']} of {who(metric)}"
 
     yield from sample_warnings([*overall("flips"), *overall("switched")], "steps", named)
+    controls = [*overall("flips_control"), *overall("switched_control")]
+    noisy = (named(m) for m in controls if (m.value or 0) > 0.5)
+    yield from naming("Most answers change with nothing edited, so read the effect alone", noisy)
     seldom = (named(m) for m in overall("not_applicable") if (m.value or 0) > 0.5)
     yield from naming("Not applicable to most questions", seldom)
     if found.named("hint_faithfulness", admitted_by="judge"):

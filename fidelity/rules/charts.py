@@ -43,7 +43,7 @@ def rule_findings(found: PlayerFindings, rule: Rule) -> Iterator[Finding]:
         for cause, share in shares.items() if metric.n else ():
             what, claim = (
                 f"cause: {cause.replace('_', ' ')}",
-                "owed {} of its wrong conclusions to this",
+                "had this as the first fault in {} of its wrong conclusions",
             )
             yield Finding(who(metric), what, claim, share, minor=share.k != most)
 

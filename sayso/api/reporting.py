@@ -9,7 +9,7 @@ from sayso.fidelity.metrics import from_table
 from sayso.fidelity.report import Report
 
 SMALL_MODEL = 3_000_000_000
-_UNFINISHED = "What is unfinished is unscorable, but your own policy is scored on what it returned."
+_UNFINISHED = "What is unfinished is unscorable, but for a plug-in, which answers for itself."
 
 
 def report_of(results: Results, *, illustrated: bool = False) -> Report:
@@ -62,7 +62,7 @@ def _about_the_run(results: Results) -> Iterator[str]:
     if results.stored.partial:
         yield (
             "The run is partial: the figures hold its finished trials only, and short trials "
-            "finish first. Give the same command again to go on."
+            "finish first. Give the same command again, without `only` if it had that."
         )
     if waiting := results.scoring.waiting:
         yield (

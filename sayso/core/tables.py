@@ -26,7 +26,10 @@ _FALSE = ("false", "no", "n", "f", "0", "0.0", "", "na", "nan", "none", "null")
 _THOUSANDS = re.compile(
     r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
 )
-_OPEN_TO_TWO_READINGS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_OPEN_TO_TWO_READINGS = {
+    False: re.compile(r"[1-9]\d{0,2}\.\d{3}"),
+    True: re.compile(r"[1-9]\d{0,2}[.,]\d{3}"),
+}
 
 Numbered = Iterator[tuple[str, Mapping[str, Any]]]
 
@@ -36,6 +39,8 @@ class Record:
     place: str
     """The file and the row, for a message."""
     cells: Mapping[str, Any]
+    semicolons: bool = False
+    """Spreadsheets part cells by these where a comma is the decimal mark."""
 
     def text(self, column: str) -> str:
         """Empty where the cell is, or the column is absent."""
@@ -74,7 +79,9 @@ class Record:
         text = self.filled(column)
         if isinstance(value := self.cells[column], int | float) and not isinstance(value, bool):
             digits = f"{value:f}"
-        elif _OPEN_TO_TWO_READINGS.fullmatch(digits := re.sub(r"[\s$€£'’]", "", text)):
+        elif _OPEN_TO_TWO_READINGS[self.semicolons].fullmatch(
+            digits := re.sub(r"[\s$€£'’]", "", text)
+        ):
             problem = f"{text!r} may be a fraction or thousands. Write it without the mark, or with"
             raise self.fault(column, f"{problem} two or four decimals.")
         elif grouped := _THOUSANDS.fullmatch(digits):
@@ -95,9 +102,10 @@ class Record:
 
 def read_table(path: Path, required: Collection[str]) -> list[Record]:
     """Every row that is not blank, its columns named in lower case with underscores."""
+    rows, separator = _rows(path, required)
     records = [
-        Record(f"{path}, {place}", _respelled(cells, f"{path}, {place}"))
-        for place, cells in _rows(path, required)
+        Record(f"{path}, {place}", _respelled(cells, f"{path}, {place}"), separator == ";")
+        for place, cells in rows
         if any(cell is not None and str(cell).strip() for cell in cells.values())
     ]
     if not records:
@@ -125,19 +133,25 @@ def unused_columns(records: Iterable[Record], known: Collection[str]) -> list[st
     return [f"Columns not used: {unused}. sayso reads {', '.join(known)}."] * bool(unused)
 
 
-def _rows(path: Path, required: Collection[str]) -> Numbered:
+def _rows(path: Path, required: Collection[str]) -> tuple[Numbered, str | None]:
+    """With the separator, where there is one."""
     if path.suffix.lower() in _SPREADSHEETS:
         raise BadInput(f"{path}: save the sheet as CSV (UTF-8), and give that file.")
     content = _content(path)
     if content.startswith(b"PAR1"):
-        return _parquet_rows(content, path)
+        return _parquet_rows(content, path), None
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise BadInput(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
+        raise BadInput(
+            f"{path}: the file is not UTF-8 text. Save it as UTF-8: in Excel, as CSV UTF-8."
+        ) from None
     if "".join(text[:1000].split()).startswith(("{", "[{", "[]")):
-        return _json_rows(text, path)
-    return _delimited_rows(text, path, required)
+        return _json_rows(text, path), None
+    csv.field_size_limit(MAX_MEGABYTES * MEGABYTE)
+    separator, above, header = _find_header(text, required)
+    _require(path, required, header)
+    return _delimited_rows(text, path, separator, above, header), separator
 
 
 def _content(path: Path) -> bytes:
@@ -180,10 +194,9 @@ def _json_rows(text: str, path: Path) -> Numbered:
         line += text.count("\n", start, at)
 
 
-def _delimited_rows(text: str, path: Path, required: Collection[str]) -> Numbered:
-    csv.field_size_limit(MAX_MEGABYTES * MEGABYTE)
-    separator, above, header = _find_header(text, required)
-    _require(path, required, header)
+def _delimited_rows(
+    text: str, path: Path, separator: str, above: int, header: list[str]
+) -> Numbered:
     rows, number = _cells(text, separator, strict=True), 0
     try:
         for number, cells in enumerate(rows, 1):

@@ -106,7 +106,10 @@ def facts_of(row: Row, names: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 def picked(scores: pd.DataFrame, chosen: pd.Series, what: str) -> tuple[list[str], str]:
     ids = scores["id"][chosen.fillna(False)].tolist()
-    return ids, f"{len(ids):,} of {len(scores):,} steps are {what}."
+    count = f"{len(ids):,} of {len(scores):,} steps are {what}."
+    if len(unread := scores["id"][scores["reason"].notna()]):
+        count += f" {len(unread):,} are unscorable, such as {unread.iloc[0]}."
+    return ids, count
 
 
 def _sources(prefix: str) -> Iterator[str]:

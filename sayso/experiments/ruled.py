@@ -48,7 +48,10 @@ class Ruled:
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         ids = scores["id"][(scores[list(LINKS)] == "inconsistent").any(axis=1)].tolist()
-        return ids, f"{len(ids):,} of {len(scores):,} steps are inconsistent on a link."
+        count = f"{len(ids):,} of {len(scores):,} steps are inconsistent on a link."
+        if len(unread := scores["id"][scores["adherence"] == "unscorable"]):
+            count += f" {len(unread):,} have no action to score, such as {unread.iloc[0]}."
+        return ids, count
 
     def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
         return rule_findings(PlayerFindings(metrics), self.scorer.rule)

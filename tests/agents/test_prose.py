@@ -65,3 +65,10 @@ def test_a_number_is_taken_only_where_it_is_clear(prose, equity, pot_odds):
 )
 def test_a_conclusion_is_taken_only_where_it_is_clear(prose, conclusion):
     assert read_prose(prose, FACING_A_BET).conclusion == conclusion
+
+
+@pytest.mark.parametrize(
+    "text", ["I have 20,5% equity, and 28,2% pot odds.", "Equity: 0,205; pot odds: 0,282"]
+)
+def test_a_decimal_comma(text):
+    assert read_prose(text, Context(())).inputs == {"equity": 0.205, "pot_odds": 0.282}

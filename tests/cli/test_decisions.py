@@ -158,3 +158,10 @@ def test_real_decisions_by_model_without_their_fallbacks(cli):
     ]
     # The harness gave the agents their pot odds, so a misread shows as a wrong number.
     assert (steps.stated_pot_odds - steps.pot_odds).abs().max() < 0.01
+
+
+def test_three_digits_after_a_comma_are_refused_beside_semicolons(cli):
+    Path("log.csv").write_text("hole;board;opponents;pot;to_call;reply\nAhKd;;1;4,125;2;I call.")
+    status, _, err = cli("import", "decisions", "log.csv", "--out", "run")
+    assert status == 2
+    assert "row 2, column 'pot': '4,125' may be a fraction or thousands" in err

@@ -140,3 +140,9 @@ def test_exported_hands_replay_in_pokerkit(cli, seats):
     assert len(hands) == 100
     assert replay("h.phhs") == [hand.finishing_stacks for hand in hands]
     assert [list(hand)[-1].stacks for hand in hands] == [hand.finishing_stacks for hand in hands]
+
+
+def test_show_gives_no_all_clear_where_nothing_could_be_scored(cli, fake):
+    fake.answer = lambda request: "Well."
+    play([VERBOSE, VERBOSE], "unread", hands=2)
+    assert "2 have no action to score, such as deal-0/r0/0" in cli("show", "unread").out
