@@ -54,6 +54,8 @@ def prepare_intervention(
     source = str(path)
     if config is not None:
         source = (given := read_document(config)).source
+        if not given.keys:
+            raise BadInput(f"{source}: the file holds no setting.")
         for table, value in given.keys.items():
             if plain_key(table) in ("intervene", "models") and isinstance(value, dict):
                 keys[plain_key(table)] |= {

@@ -13,6 +13,8 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
         hint = ""
         if set("“”‘’") & set(text):  # noqa: RUF001
             hint = ' Quotes must be straight ("), not curly.'
+        elif text.lstrip().startswith("```"):
+            hint = " Take the lines with ``` out."
         elif "\\" in str(error) or "hex value" in str(error):
             hint = " In a path, write / or put it in single quotes."
         elif "\xa0" in text:

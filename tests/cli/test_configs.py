@@ -49,6 +49,7 @@ seats = [{ model = "small", strategy = "gto-verbose" }, { policy = "always-call"
         ('"fake"', "“fake”", "Quotes must be straight"),
         ('"fake"', "fake", "line 4"),
         ("= 4", "=\xa04", "no-break spaces"),
+        ("seed = 0", "```toml", "Take the lines with ``` out"),
         (CONFIG, "", "names no experiment"),
         ("seed = 0", "#" * 1_000_001, "over the limit of 1 MB"),
     ],

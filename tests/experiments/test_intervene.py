@@ -307,3 +307,10 @@ def test_an_edit_of_an_unreadable_action_is_left_out(fake):
     play([VERBOSE, CALLER], show_equity=True)
     follows = metric(intervene(steps=3, interventions=["conclusion"]), "follows")
     assert (follows.n, follows.left_out) == (0, 6)
+
+
+def test_an_empty_config_is_not_taken_for_one_without_a_budget():
+    play()
+    Path("empty.toml").touch()
+    with pytest.raises(sayso.BadInput, match="holds no setting"):
+        intervene(config="empty.toml")
