@@ -9,29 +9,51 @@ import pytest
 import sayso
 from sayso.experiments.registry import IMPORTERS, KINDS
 from sayso.store.schema import FORMAT_VERSION
+from tests.stored.unfinished import ANSWERS, go_on, untimed_steps
 
 HERE = Path(__file__).parent
+CORRECTIONS = {}
+"""By stored run, the figures and columns that a new scoring changes. docs/upgrading.md says why."""
+
+
+def name_of(file):
+    return "-".join(file.relative_to(HERE).with_suffix("").parts)
+
+
+def as_records(table):
+    return json.loads(table.to_json(orient="records", double_precision=15))
+
+
+def stored(table):
+    return json.loads(Path(f"run/{table}.json").read_text())
+
+
+def changed_columns(then, now):
+    """A later version may add columns."""
+    pairs = list(zip(then, now, strict=True))
+    return {name for old, new in pairs for name in old if old[name] != new[name]}
+
+
+def changed_figures(then, now):
+    """The metrics that are gone, or have another count, value or interval."""
+    now = [{name: row[name] for name in then[0]} for row in now]
+    return {row["metric"] for row in then if row not in now}
 
 
 def assert_as_stored(run):
-    """A later version may add columns."""
     assert not run.partial
     for table in "metrics", "steps", "usage":
-        then = json.loads(Path(f"run/{table}.json").read_text())
-        now = json.loads(getattr(run, table).to_json(orient="records", double_precision=15))
-        assert [
-            {name: new[name] for name in old} for old, new in zip(then, now, strict=True)
-        ] == then
+        assert not changed_columns(stored(table), as_records(getattr(run, table)))
 
 
 def test_the_current_format_has_a_run_of_each_kind():
     kinds = {*(KINDS.keys() - IMPORTERS), *(f"imported-{what}" for what in IMPORTERS)}
     assert {file.stem for file in HERE.glob(f"format-{FORMAT_VERSION}/*.zip")} == kinds
+    unfinished = HERE.glob(f"format-{FORMAT_VERSION}/unfinished/*.zip")
+    assert {file.stem for file in unfinished} == KINDS.keys() - IMPORTERS
 
 
-@pytest.mark.parametrize(
-    "file", sorted(HERE.glob("format-*/*.zip")), ids=lambda file: f"{file.parent.name}-{file.stem}"
-)
+@pytest.mark.parametrize("file", sorted(HERE.glob("format-*/*.zip")), ids=name_of)
 def test_a_stored_run_opens_whole_with_its_figures_unchanged(cli, fake, file):
     with zipfile.ZipFile(file) as archive:
         archive.extractall("run")
@@ -39,5 +61,28 @@ def test_a_stored_run_opens_whole_with_its_figures_unchanged(cli, fake, file):
     assert run.metrics.value.notna().any()
     for command in "report run", "show run 0", "export run --to steps.csv":
         assert cli(*command.split()).status == 0
-    assert len(sayso.score("run", progress=False).steps) == len(run.steps)
+
+    rescored = sayso.score("run", progress=False)
+    changed = changed_figures(stored("metrics"), as_records(rescored.metrics))
+    changed |= changed_columns(stored("steps"), as_records(rescored.steps))
+    assert changed == CORRECTIONS.get(name_of(file), set())
+    assert not fake.requests
     assert_as_stored(sayso.load("run", scoring=1))
+
+
+@pytest.mark.parametrize("file", sorted(HERE.glob("format-*/unfinished/*.zip")), ids=name_of)
+def test_an_unfinished_run_resumes_and_ends_as_an_undisturbed_one(folder, fake, file):
+    with zipfile.ZipFile(file) as archive:
+        archive.extractall()
+    half = sayso.load("run")
+    assert half.partial
+    assert len(half.steps) > 0
+    answered = json.loads(Path("answered.json").read_text())
+
+    fake.answer = ANSWERS[file.stem]
+    run = go_on(file.stem, "run")
+    asked = [request.seed for request in fake.requests]
+    assert asked
+    assert len({*answered, *asked}) == len(answered) + len(asked) == run.usage.calls.sum()
+    assert not run.partial
+    assert not changed_columns(json.loads(Path("steps.json").read_text()), untimed_steps(run))
