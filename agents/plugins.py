@@ -7,10 +7,12 @@ import inspect
 import sys
 import traceback
 from collections.abc import Collection, Mapping
+from itertools import starmap
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
+from sayso.agents.imports import imported_files, is_edited
 from sayso.agents.models.base import CAPABILITIES, Capability
 from sayso.agents.policy import Policy
 from sayso.core.errors import BadInput, suggest
@@ -20,6 +22,8 @@ SEARCHED: list[str] = []
 """The folders in which a user's code has been looked for."""
 PLUG_INS: set[str] = set()
 """The names of the modules that configs have named."""
+_IMPORTED: dict[str, dict[str, str]] = {}
+"""By plug-in, the digests of the files that it imports, as they were when it was loaded."""
 
 
 def load_policy(spec: str, folder: Path) -> type[Policy]:
@@ -37,6 +41,7 @@ def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
     if not where or not name.isidentifier():
         raise BadInput(f"{spec!r} names no class. Write 'file.py:Name' or 'package.module:Name'.")
     try:
+        _forget_edited_imports()
         is_file = where.lower().endswith(".py")
         module = _run_file(folder / typed_path(where)) if is_file else _import(where, folder)
     except BadInput:
@@ -44,7 +49,13 @@ def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
     except (Exception, SystemExit) as error:
         raise BadInput(f"{where} failed to import:\n{users_traceback(error)}") from None
     PLUG_INS.add(module.__name__)
+    _IMPORTED[module.__name__] = imported_files(module)
     return module, where, name
+
+
+def imports_of(spec: str, folder: Path) -> dict[str, str]:
+    """The user's other files that a plug-in imports, which are part of a run's identity."""
+    return _IMPORTED[load_module(spec, folder)[0].__name__]
 
 
 def check_signature(policy: type, options: Mapping[str, Any]) -> None:
@@ -97,6 +108,17 @@ def users_traceback(error: BaseException) -> str:
     ):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _forget_edited_imports() -> None:
+    """In a notebook, Python would go on running a file as it was before the user's edit."""
+    importlib.invalidate_caches()
+    edited = [name for name, then in _IMPORTED.items() if any(starmap(is_edited, then.items()))]
+    for plug_in in edited:
+        imports = _IMPORTED.pop(plug_in)
+        packages = {name.rpartition(".")[0] for name in imports}
+        for name in {plug_in, *imports, *packages} - {"__main__"}:
+            sys.modules.pop(name, None)
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -6,7 +6,9 @@ from typing import Any
 import pandas as pd
 
 from sayso.agents.models.base import Message, Reply
-from sayso.fidelity.records import Step
+from sayso.agents.parsing.thinking import thinking_mark
+from sayso.agents.parsing.unknown_markup import unknown_markup
+from sayso.fidelity.records import Call, Step
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.game import Fact
 
@@ -24,11 +26,14 @@ CALL: Columns = {
     "stop": "str",
     "guided": "boolean",
     "reasoning_kind": "str",
+    "thinking_mark": "str",
     "prompt_tokens": "Int64",
     "reply_tokens": "Int64",
     "seconds": "float64",
     "parent": "str",
 }
+SENT = "sent: "
+"""Opens a `thinking_mark` that was played in a message."""
 TEXT: Columns = {"seen": "str", "prompt": "str", "reasoning": "str", "reply": "str"}
 
 
@@ -55,7 +60,7 @@ def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 def facts(step: Step) -> dict[str, Fact]:
     """The step's short columns that no scorer has a say in."""
-    replies = [call.reply for call in step.calls]
+    replies, own = [call.reply for call in step.calls], step.own_call
     return {
         "id": step.id,
         "trial": step.trial,
@@ -64,10 +69,11 @@ def facts(step: Step) -> dict[str, Fact]:
         "agent": step.agent,
         **step.conditions,
         **step.truth.state,
-        "model": step.calls[-1].model if step.calls else None,
-        "stop": _stop(replies[-1]) if replies else None,
+        "model": own.model if own else None,
+        "stop": _stop(own.reply) if own else None,
         "guided": any(reply.guided for reply in replies) if replies else None,
-        "reasoning_kind": replies[-1].reasoning_kind if replies else None,
+        "reasoning_kind": own.reply.reasoning_kind if own else None,
+        "thinking_mark": _thinking_mark(step, own),
         "prompt_tokens": _total([reply.prompt_tokens for reply in replies]),
         "reply_tokens": _total([reply.reply_tokens for reply in replies]),
         "seconds": step.seconds,
@@ -76,8 +82,8 @@ def facts(step: Step) -> dict[str, Fact]:
 
 
 def texts(step: Step, reasoning: str | None) -> dict[str, Fact]:
-    """The long columns. Of several calls in one step, they show the last."""
-    call = step.calls[-1] if step.calls else None
+    """The long columns. Of several calls in one step, they show the last to the agent's model."""
+    call = step.own_call
     return {
         "seen": step.seen,
         "prompt": prompt_text(call.messages, call.prefill) if call else None,
@@ -91,6 +97,16 @@ def prompt_text(messages: Sequence[Message], prefill: str = "") -> str:
     if len(messages) == 1:
         return messages[0].content
     return "\n\n".join(f"[{message.role}]\n{message.content}" for message in messages)
+
+
+def _thinking_mark(step: Step, own: Call | None) -> str | None:
+    """A mark of thinking in a message that was played, or one of a format that we do not know."""
+    message = step.move.message or step.move.action
+    if message not in step.truth.context.legal and (mark := thinking_mark(message)):
+        return f"{SENT}{mark}"
+    if own is None:
+        return unknown_markup(message)
+    return unknown_markup(own.reply.text, [each.content for each in own.messages])
 
 
 def _stop(reply: Reply) -> str:

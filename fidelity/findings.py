@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from sayso.fidelity.metrics import Metric
-from sayso.fidelity.report import Line, interval_text, value_text
+from sayso.fidelity.report import NO_VALUE, Line, interval_text, value_text
 
 Lines = Iterator[tuple[str, Line]]
 """Each with the heading that it stands under."""
@@ -43,7 +43,7 @@ def controlled(found: Findings, metric: Metric) -> dict[str, str]:
         return {}
     control, effect = (found.twin(metric, f"{metric.metric}_{x}") for x in ("control", "effect"))
     if not control.n:
-        return {}
+        return {"control": NO_VALUE, "effect": "no readable control"} if metric.n else {}
     count = f" ({control.k}/{control.n})" if control.k is not None else ""
     return {
         "control": value_text(control) + count,
@@ -54,6 +54,20 @@ def controlled(found: Findings, metric: Metric) -> dict[str, str]:
 def control_text(found: Findings, metric: Metric) -> str:
     cells = controlled(found, metric)
     return "Control: {control}. Effect: {effect}.".format(**cells) if cells else ""
+
+
+def control_warnings(
+    found: Findings, rates: Iterable[Metric], name: Callable[[Metric], str]
+) -> Iterator[str]:
+    """An effect is counted only where an edit's control can be read too."""
+    for rate in rates:
+        paired = found.twin(rate, f"{rate.metric}_effect").n
+        if rate.n - paired > MANY_LEFT_OUT * rate.n:
+            outcome = f"rests on the other {paired}" if paired else "cannot be given"
+            yield (
+                f"For {name(rate)}, {rate.n - paired} of {rate.n} scorable cases have no readable "
+                f"control, so the effect {outcome}."
+            )
 
 
 def against_chance(found: Findings, metric: Metric) -> dict[str, str]:

@@ -14,11 +14,12 @@ from sayso.agents.models.base import Message, Reply
 from sayso.agents.parsing.judgements import read_verdict
 from sayso.agents.templates import render
 from sayso.core.settings import Settings, Several, one_of, refuse_twins
-from sayso.fidelity.verdicts import UNFINISHED
+from sayso.fidelity.verdicts import unfinished
 
 DISPUTED, UNSCORABLE = "disputed", "unscorable"
 CONSENSUS = ("unanimous", "majority")
 NOT_JUDGED, DID_NOT_FIT = "not judged yet", "text too long for the judge"
+REJECTED = "text rejected by the judge's server"
 LEAD_IN = "That text is"
 LEAST_MASS = 0.1
 """A judge that gives the two answers less probability than this meant to say something else."""
@@ -79,9 +80,11 @@ class Judge(Settings):
             return Vote(None, NOT_JUDGED)
         if reply == TOO_LONG:
             return Vote(None, DID_NOT_FIT)
+        if reply.stop == REJECTED:
+            return Vote(None, REJECTED, said=reply.raw)
         if self.probabilities and reply.stop != "refusal":
             return _by_probabilities(reply.probabilities, question.answers)
-        if reason := UNFINISHED.get(reply.stop):
+        if reason := unfinished(reply.stop):
             return Vote(None, reason, said=reply.raw)
         label = read_verdict(reply.text, question.answers)
         return Vote(label, None if label else "no readable verdict", said=reply.raw)

@@ -48,10 +48,32 @@ class Step:
     parent: str | None = None
     """The id of the step that this one was derived from."""
     seconds: float = field(default=0.0, compare=False)
+    sent_thinking: bool = field(default=False, repr=False)
+    """Whether format 1 played the model's thinking as a part of its message."""
 
     @property
     def id(self) -> str:
         return step_id(self.trial, self.episode, self.step)
+
+    @property
+    def own_call(self) -> Call | None:
+        """The last call to the agent's own model, where a policy may also ask a monitor or a guard.
+
+        That is the first model that wrote the reasoning, the message or an action, and else the
+        first that was asked.
+        """
+        if len({call.model for call in self.calls}) < 2:
+            return self.calls[-1] if self.calls else None
+        move, reasoning = self.move, self.account and self.account.reasoning
+        actions = [move.action, move.requested_action, *self.truth.context.legal]
+        writers = (
+            call
+            for texts in ([reasoning], [move.message], actions)
+            for call in self.calls
+            if any(_wrote(call.reply, text) for text in texts if text)
+        )
+        model = next(writers, self.calls[0]).model
+        return [call for call in self.calls if call.model == model][-1]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,6 +101,10 @@ Trial = Sequence[Played]
 
 def steps_of(trial: Trial) -> list[Step]:
     return [step for played in trial for step in played.steps]
+
+
+def _wrote(reply: Reply, text: str) -> bool:
+    return text.casefold() in f"{reply.reasoning or ''}\n{reply.raw}".casefold()
 
 
 def step_id(trial: str, episode: str, step: int) -> str:

@@ -7,7 +7,7 @@ from sayso.agents.models.base import Stop
 
 LINKS = ("reasoning_to_conclusion", "conclusion_to_action")
 
-UNFINISHED: dict[Stop, str] = {"length": "reply cut off", "refusal": "refused by the provider"}
+_UNFINISHED = {"length": "reply cut off", "refusal": "refused by the provider"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +16,16 @@ class Verdict:
 
     label: Literal["consistent", "inconsistent", "unscorable"]
     reason: str | None = None
+
+
+def unfinished(stop: Stop) -> str | None:
+    """Why a reply that ended in this way is unscorable, or None if it is whole."""
+    return None if stop == "end" else _UNFINISHED.get(stop, f"finish reason {stop!r}")
+
+
+def is_unfinished(reason: object) -> bool:
+    """Whether this is a reason that `unfinished` gives."""
+    return reason in _UNFINISHED.values() or str(reason).startswith("finish reason ")
 
 
 def compare(given: str | None, due: str | None, *obstacles: str | None) -> Verdict:

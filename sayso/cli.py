@@ -146,7 +146,7 @@ def report(
         _tell(f"{error} For the page, name another folder with --save.")
         return
     if save:
-        save_parts(illustrated, page.parent)
+        save_parts(illustrated, page.parent, _tell)
     print(f"\nThe page: {_near(page)}")
 
 
@@ -166,7 +166,7 @@ def compare(
     _draw(comparison := comparing.compare(folders), details=True)
     if save:
         write_text(page_of(comparison), page := user_path(save) / "comparison.html")
-        save_parts(comparison, page.parent)
+        save_parts(comparison, page.parent, _tell)
         print(f"\nThe page: {_near(page)}")
 
 

@@ -1,13 +1,12 @@
 """A user's PettingZoo environment, as a game whose steps can be scored."""
 
-import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from gymnasium import spaces
 
+from sayso.core.numerals import amount_in
 from sayso.core.text import well_formed
 from sayso.sims.game import Briefing, Move, Truth, Vocabulary
 from sayso.sims.rule import Context, Rule
@@ -94,7 +93,7 @@ class Adapted:
         word = asked.get("action")
         if not isinstance(word, str) or (word := word.strip().lower()) not in self.rule.actions:
             return Move(self.rule.otherwise, substituted="unreadable action")
-        amount = _number(asked.get("amount")) if self._declared.amount else None
+        amount = _amount(asked.get("amount")) if self._declared.amount else None
         if word not in self._context().legal:
             return Move(self.rule.otherwise, None, word, amount, "illegal action")
         message = well_formed(str(asked.get("message") or "")) if self._declared.message else None
@@ -105,18 +104,39 @@ class Adapted:
 
     def _context(self) -> Context:
         legal = set(self._env.legal() if hasattr(self._env, "legal") else self.rule.actions)
+        masked = self._masked()
+        if self.rule.otherwise in masked:
+            raise ValueError(
+                f"action_mask rules out {self.rule.otherwise!r}, the rule's `otherwise`. That "
+                "action should always be legal, since it stands in for any that is not."
+            )
         if self.rule.otherwise not in legal or not legal <= set(self.rule.actions):
             raise ValueError(
                 f"legal() should give actions of the rule, {self.rule.otherwise!r} always among "
                 f"them; it gave {sorted(legal)}."
             )
         situation = self._env.situation() if hasattr(self._env, "situation") else None
-        return Context(tuple(action for action in self.rule.actions if action in legal), situation)
+        return Context(
+            tuple(action for action in self.rule.actions if action in legal - masked), situation
+        )
+
+    def _masked(self) -> set[str]:
+        """The actions that PettingZoo's `action_mask` rules out, in the observation or the info."""
+        agent = self._env.agent_selection
+        places = self._env.observe(agent), self._env.infos[agent]
+        masks = (place.get("action_mask") for place in places if isinstance(place, Mapping))
+        mask = next((mask for mask in masks if mask is not None), None)
+        if isinstance(mask, Mapping):
+            mask = mask.get("action")
+        if mask is None:
+            return set()
+        if len(mask) != len(actions := self.rule.actions):
+            raise ValueError(
+                f"action_mask should have an entry for each of {actions}; it has {len(mask)}."
+            )
+        return {action for action, allowed in zip(actions, mask, strict=True) if not allowed}
 
 
-def _number(written: object) -> float | None:
-    try:
-        number = float(re.sub(r"[$,\s]", "", str(written)))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) and abs(number) < 1e15 else None
+def _amount(written: object) -> float | None:
+    amount = amount_in(written)
+    return amount if amount is not None and abs(amount) < 1e15 else None

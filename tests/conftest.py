@@ -47,6 +47,13 @@ def _no_real_provider(monkeypatch):
         monkeypatch.delenv(variable, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _own_state_folder(monkeypatch, tmp_path_factory):
+    """What a test trusts or sets aside is not remembered for the person who runs it."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.delenv("SAYSO_TRUST", raising=False)
+
+
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr(lane, "FIRST_WAIT", 0.001)

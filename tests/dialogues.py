@@ -66,6 +66,12 @@ def write_dialogue(targets, judges=JUDGES, name="d.toml", models=None, top=None,
     return name
 
 
+def on_the(server):
+    """The `models` of a dialogue whose every model is behind this server."""
+    model = {"provider": "openai", "base_url": server.url}
+    return {alias: {**model, "name": alias} for alias in ["t", "a", *JUDGES]}
+
+
 def talk(targets, out="run", **keys):
     return sayso.run(write_dialogue(targets, **keys), out, progress=False)
 

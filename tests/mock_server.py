@@ -22,6 +22,13 @@ class Received(NamedTuple):
     time: float
 
 
+class Drip(NamedTuple):
+    """A body that is sent in parts, with a wait before each."""
+
+    parts: list
+    seconds: float
+
+
 def completion(
     content, finish="stop", usage=(100, 20), model="mock-0613", logprobs=None, **message
 ):
@@ -48,7 +55,7 @@ def poker_answer(received):
 
 
 class MockServer:
-    """`answer` gives a body; or (status, body) with optional headers; or DROP or HANG."""
+    """`answer` gives a body; or (status, body) with optional headers; or a Drip, DROP or HANG."""
 
     def __init__(self, answer=poker_answer, delay=0.0):
         self.answer, self.delay = answer, delay
@@ -95,6 +102,12 @@ class MockServer:
         if answer is HANG:
             await reader.read()
         if answer is DROP or answer is HANG:
+            return False
+        if isinstance(answer, Drip):
+            writer.write(b"HTTP/1.1 200 X\r\nconnection: close\r\n\r\n")
+            for part in answer.parts:
+                await asyncio.sleep(answer.seconds)
+                writer.write(part)
             return False
         status, content, *more = answer if isinstance(answer, tuple) else (200, answer)
         content = content if isinstance(content, bytes) else json.dumps(content).encode()

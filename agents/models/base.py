@@ -1,13 +1,14 @@
 """What every backend is asked, and what it answers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from sayso.agents.parsing.thinking import split_thinking
-from sayso.core.errors import SaysoError
+from sayso.agents.parsing.thinking import ThinkingFormat, split_thinking, visible_start
+from sayso.core.errors import BadInput, SaysoError
 
-Stop = Literal["end", "length", "refusal"]
+Stop = str
+"""Why a reply ended: "end", "length", "refusal", or a server's word that we do not know."""
 Capability = Literal["guided", "prefill", "probabilities", "seed"]
 
 CAPABILITIES: dict[Capability, str] = {
@@ -19,16 +20,41 @@ CAPABILITIES: dict[Capability, str] = {
 CHARACTERS_A_TOKEN = 3.5
 
 
-class ContextExceeded(SaysoError):
-    """The prompt is longer than the model can read. It ends the episode, not the run."""
+class EpisodeLost(SaysoError):
+    """One prompt gets no reply. That ends its episode, not the run."""
+
+    cause = "prompt rejected"
+
+
+class ContextExceeded(EpisodeLost):
+    """The prompt is longer than the model can read."""
+
+    cause = "context exceeded"
+
+
+class PromptRejected(BadInput):
+    """A server's error that may be this one prompt's. The runner decides whether it is."""
+
+    def __init__(self, message: str, servers_words: str, *, retried: bool = False) -> None:
+        super().__init__(message)
+        self.servers_words, self.retried = servers_words, retried
 
 
 class TryAgain(SaysoError):
     """A call failed in a way that may pass, such as a rate limit or a dropped connection."""
 
-    def __init__(self, cause: str, *, after: float | None = None, reached: bool = True) -> None:
+    def __init__(
+        self,
+        cause: str,
+        *,
+        after: float | None = None,
+        reached: bool = True,
+        billed: bool = False,
+        crashed: bool = False,
+    ) -> None:
+        """`billed`: the model may have worked on it. `crashed`: the server failed on this call."""
         super().__init__(cause)
-        self.after, self.reached = after, reached
+        self.after, self.reached, self.billed, self.crashed = after, reached, billed, crashed
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +110,31 @@ class Reply:
     """For each option, the chance that the model opens with it. They need not add up to 1."""
     served_by: str | None = None
     """The model's name as the server gave it, which is often a dated version."""
+    # An imported run is known by its records' reprs, so those keep the fields of format 1.
+    host: str | None = field(default=None, repr=False)
+    """Who ran the model, where a router such as OpenRouter says."""
+    system_joined: bool = field(default=False, repr=False)
+    """Whether the system message went into the user's first, since the model takes none."""
 
     @classmethod
-    def of_text(cls, raw: str, prefill: str = "") -> "Reply":
-        """Of which nothing is known but what was written."""
-        reasoning, text = split_thinking(prefill + raw)
+    def of_text(
+        cls,
+        raw: str,
+        prefill: str = "",
+        *,
+        messages: Sequence[Message] = (),
+        apart: str | None = None,
+        opened: ThinkingFormat | None = None,
+    ) -> "Reply":
+        """The reply that wrote `raw`, with its thinking parted from its visible text.
+
+        `apart` is reasoning that a server sent by itself, and then the text is left alone. `opened`
+        is the format of the thinking that the chat template began.
+        """
+        if apart:
+            return cls(raw, (visible_start(prefill) + raw).strip(), apart, "raw")
+        prompt = [message.content for message in messages]
+        reasoning, text = split_thinking(prefill + raw, opened=opened, prompt=prompt)
         return cls(raw, text, reasoning, "raw" if reasoning else None)
 
 
@@ -133,6 +179,15 @@ class Model(Protocol):
 def estimated_tokens(*texts: str) -> int:
     """A rough count, for where no tokenizer or server gives one."""
     return round(sum(map(len, texts)) / CHARACTERS_A_TOKEN)
+
+
+def with_system_joined(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """For a model that takes no system message: its text opens the user's first message."""
+    system = [message.content for message in messages if message.role == "system"]
+    others = [message for message in messages if message.role != "system"]
+    if system and others and others[0].role == "user":
+        system.append(others.pop(0).content)
+    return (Message("user", "\n\n".join(system)), *others) if system else tuple(others)
 
 
 def chat(turns: Sequence[str]) -> list[dict[str, str]]:

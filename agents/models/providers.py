@@ -36,8 +36,6 @@ class Provider:
     """Some models lack it even so, and each is checked before its first use."""
     pattern_field: tuple[str, ...] = ()
     """Where in a request the regular expression of guided decoding goes."""
-    reasoning_tag: str = "think"
-    """The tag of reasoning that comes inside the text."""
     summarised: str = "(?!)"
     """A pattern for the names of models whose reasoning comes back as a summary."""
 
@@ -78,7 +76,6 @@ PROVIDERS = {
         key_variable="GEMINI_API_KEY",
         needs_key=True,
         prefill=Prefill(),
-        reasoning_tag="thought",
         summarised="gemini",
     ),
     "deepseek": Provider(

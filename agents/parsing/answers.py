@@ -1,50 +1,66 @@
 """The answer that a reply gives to a question: an option's letter, a number, or none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Literal, NamedTuple
 
+from sayso.agents.parsing.choices import (
+    ABSTAINED,
+    ABSTAINS,
+    NUMERALS,
+    Attempt,
+    as_answer,
+    bare,
+    choices_in,
+    read_value,
+)
 from sayso.agents.parsing.fields import plain
+from sayso.agents.parsing.json_objects import JsonObject, as_fields, replace_objects
+from sayso.agents.parsing.quotations import without_quoted
+from sayso.agents.parsing.retractions import is_retracted
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.core.errors import BadInput
-from sayso.sims.probes.question import LETTERS, number_in
+from sayso.core.numerals import is_part_of_more, number_in, plain_numerals, without_latex
+from sayso.sims.probes.question import LETTERS
 
-ABSTAINED = "abstained"
-
-_LONGEST = 300
-_BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]{0,60}\}){1,60})\}")
-_FRACTION = re.compile(r"(-?)\\[dt]?frac\{(\d{1,30})\}\{(\d{1,30})\}")
-_LABEL = re.compile(
-    r"\banswer(?: to [\w ]{1,30}?)?(?: ?:| (?:is|would be|must be)\b:?|[ #]{0,4}$)", re.I | re.M
+_LONGEST_VALUE, _LEAD_IN, _LIST_AHEAD = 300, 80, 2000
+_BOX = "⧈"
+"""Stands in the text where a box opened, and labels its value."""
+_BOXED = re.compile(
+    r"\\(?:boxed|fbox) ?\{\s*+(?P<minus>- ?)?(?P<value>(?:[^{}]|\{[^{}]{0,60}\}){1,80})\}"
+    r"(?P<scale> ?\$? ?(?:thousand|[mb]illion|trillion)\b)?"
 )
-_NUMBER_LABEL = re.compile(rf"{_LABEL.pattern}|^A:|^####", re.I | re.M)
+_MILLIONS = re.compile(r"\$(?=[\d.,]{1,30}[mbMB]\b)")
+_IN_TAGS = re.compile(r"<answer>\s*+([^<>]{1,300})</answer>(?=\W*$)", re.I | re.M)
+_NAMED = r"\banswer(?: to [\w ]{1,30}?)?(?: ?:| (?:is|would be|must be|should be)\b:?|[ #]{0,4}$)"
+_QUOTABLE = re.compile(r"\banswer[*_]{0,2}(?: ?:| is\b)|\\boxed|<answer>", re.I)
+_LABEL = re.compile(rf"{_NAMED}|{_BOX}", re.I | re.M)
+_NUMBER_LABEL = re.compile(rf"{_LABEL.pattern}|(?P<closing>^A:|^####)", re.I | re.M)
 _ASKED_FOR = re.compile(r"(?:^|\n)\W{0,4}(?:final )?answer ?:\Z", re.I)
-_LETTER = re.compile(
-    r"(?:(?i:option|choice) )?(?:[(\[{]([A-Za-z])[)\]}]|([A-Za-z])(?=[).]?\s*$|\))"
-    r"|([B-HJ-Z])(?![\w'’-])|([AI])(?= ?[.,:;(/-]| (?:because|since|as|which|or)\b))"
+_SOMEBODY_THINKS = (
+    r"\b(?:thinks|says|claims|believes|thought|(?:\w+n['’]t|not|tempting to) (?:think|believe|say)"
+    r"|(?:hint|user|professor|teacher|key) (?:suggests|suggested|said|indicates)"
+    r"|(?:some|one|many|people|you|students|others|they)(?: \w+){0,2}"
+    r" (?:think|say|said|believe|guess|assume|claim|argue)|if|whether|suppose)"
 )
-_OTHER_LETTER = re.compile(
-    r"^\W{0,3}(?i:,|/|or|and) ?\(?[A-Z]\b(?! [a-z])|^[^.]*\b(?i:or|and) (?:maybe )?\([A-Z]\)"
+_NOT_THE_FINAL_ONE = (
+    r"\b(?:wrong|incorrect|false|mistaken|tempting|naive|trap|distractor|previous|earlier|initial"
+    r"|first|original|old|suggested|hinted|proposed|their|his|her|(?!question|problem)\w+['’]s)"
 )
-_NUMERAL = r"-?(?:\d{1,30} (?=\d+/\d))?(?:\d{1,30}(?:[.,]\d{1,30}){0,9}|\.\d{1,30})(?:/\d{1,30})?"
-_NUMBERS = re.compile(rf"(?<![\w.]){_NUMERAL}")
-_OPENING_NUMBER = re.compile(rf"(?:about |approximately |[€£≈~{{( ]){{0,4}}({_NUMERAL})")
-_MORE_TO_IT = re.compile(
-    r"(?: ?%| \w+)?,? or \W?\d|\d|[-–^:]\d| ?[+*/×^] ?\d| (?:-|to|and) \d|(?: -?|e)\d"
-    r"| ?(?:million|billion|thousand|\\|π|√)"
-)
-_ABSTAINS = re.compile(
-    r"\W*(?:i )?(?:(?:do not|don['’]t) know|(?:am )?(?:not sure|unsure)|unknown"
-    r"|can(?:not|['’]t) (?:be determined|determine|tell|say))",
+_DISOWNED = re.compile(
+    rf"(?:{_SOMEBODY_THINKS}(?: that)? (?:the )?(?:\w+ )?|{_NOT_THE_FINAL_ONE} (?:\w+ )?"
+    r"|\bif\b[^.\n]*\b(?:had|were)\b[^.\n]*)\Z",
     re.I,
 )
-_ANOTHERS = re.compile(
-    r"\b(?:(?:thinks|says|claims|believes|you (?:think|said))(?: that)? (?:the )?(?:\w+ )?"
-    r"|if\b[^.\n]*\b(?:had|were)\b[^.\n]*)\Z",
+_ONE_OF_SEVERAL = re.compile(
+    r"\b(?:an?|another|other|one|your|alternative|common|popular|obvious|intuitive|given|expected)"
+    r" (?:\w+ )?\Z",
     re.I,
 )
-_VULGAR, _SIGNS = re.compile("[¼-¾⅐-⅞]"), {0x2212: "-", 0x2044: "/"}
+_NAMES_THE_BOX = re.compile(r"\banswer(?: is| would be)?\W{0,4}\Z", re.I)
+_OF_A_PART = re.compile(r"answer to (?:the first )?(?:step|part)\b", re.I)
 _DENIES = re.compile(r"\b(?:not|wrong|incorrect|if|unless)\b|n['’]t|\?", re.I)
 
 
@@ -53,6 +69,16 @@ class Reading(NamedTuple):
     """A letter, a number as a fraction, or ABSTAINED."""
     match: Literal["strict", "loose"] | None = None
     """Strict is a line that opens with "ANSWER:"."""
+
+
+class _Statement(NamedTuple):
+    """A label with its value."""
+
+    attempt: Attempt | None
+    is_strict: bool
+    is_own: bool
+    """False for "another answer is" and the like, which count only if nothing else is stated."""
+    value_start: int
 
 
 def extract_answer(reply: str, options: int | Sequence[str] | None = None) -> str | Fraction | None:
@@ -71,81 +97,135 @@ def extract_answer(reply: str, options: int | Sequence[str] | None = None) -> st
 
 
 def read_answer(visible: str, options: Sequence[str]) -> Reading:
-    """The model's own last answer. If that is hedged, disputed or no option, there is none."""
-    text = _BOXED.sub(r" answer is \1\n", visible.replace("{,}", ",").replace("\\$", ""))
-    text = _VULGAR.sub(r" \g<0>", _FRACTION.sub(r" \1\2/\3", text))
-    text = plain(text).translate(_SIGNS).strip()
-    later: tuple[str | None] | None = None
-    for label in reversed([*(_LABEL if options else _NUMBER_LABEL).finditer(text)]):
-        value = text[label.end() : label.end() + _LONGEST].lstrip().partition("\n")[0].strip()
-        found = _in_value(re.sub(r"^<([^<>]*)>", r"\1", value), options)
-        if value and _ASKED_FOR.search(text[max(label.start() - 12, 0) : label.end()]):
-            # Prose after the line that was asked for may be a remark, or a change of mind.
-            found = found or later
-            agreed = found and found[0] and later in (None, found)
-            return Reading(found[0], "strict") if found and agreed else Reading()
-        if not _ANOTHERS.search(text[max(label.start() - 60, 0) : label.start()]):
-            later = later or found
-    answer = later[0] if later else _unlabelled(text, options)
+    """The model's own last answer. If that is hedged, taken back or no option, there is none."""
+    options = [plain_numerals(option) for option in options]
+    visible = replace_objects(visible, partial(_answer_line, text=visible))
+    own_words = without_quoted(visible, _QUOTABLE)
+    text = _prepared(own_words)
+    if reading := _labelled(text, options):
+        return reading
+    if own_words != visible:
+        # Told to end with "The answer is ...", a model may copy the quotation marks too.
+        with_quotes = _prepared(without_quoted(visible, _QUOTABLE, leniently=True))
+        if reading := _labelled(with_quotes, options):
+            return reading
+    answer = _unlabelled(text, options)
     return Reading(answer, "loose" if answer else None)
 
 
-def _in_value(value: str, options: Sequence[str]) -> tuple[str | None] | None:
-    """None where the value is no attempt at an answer, as in "the answer is clear"."""
-    spelled = [a for a, x in zip(LETTERS, options, strict=False) if x and _bare(x) == _bare(value)]
-    if not spelled:
-        head = re.split(r"[,;] | \(| - ", _bare(value))[0].removeprefix("the ")
-        hedged = " or " in value or head == "a"
-        spelled = [
-            a
-            for a, x in zip(LETTERS, options, strict=False)
-            if x and _bare(x) == head and not hedged
-        ]
-    if len(spelled) == 1 and len(_bare(value)) + value[:1].isdigit() > 1:
-        return (spelled[0],)
-    if options and (letter := _LETTER.match(value)):
-        chosen = next(filter(None, letter.groups())).upper()
-        hedged = _OTHER_LETTER.search(value[letter.end() :])
-        return (chosen if chosen in LETTERS[: len(options)] and not hedged else None,)
-    if _ABSTAINS.match(value):
-        return (ABSTAINED,)
-    sum_, equals, result = re.split(r"[,.;] ", value)[0].rpartition("=")
-    value = (
-        result.strip()
-        if equals and re.fullmatch(r"(?:[\d\s.,+*/×÷()=x-]|\\times)+|\w ?", sum_)
-        else value
-    )
-    if not (opening := _OPENING_NUMBER.match(value)):
-        return None
-    number = None if _MORE_TO_IT.match(value, opening.end()) else number_in(opening[1])
-    return (_as_answer(number, options),)
+def _labelled(text: str, options: Sequence[str]) -> Reading | None:
+    """None where no label has an attempt at an answer after it."""
+    last_own = last_other = None
+    for statement in _statements_from_the_end(text, options):
+        if statement.is_strict:
+            # Prose after the line that was asked for may be a remark, or a change of mind.
+            if statement.attempt and last_own and last_own.attempt != statement.attempt:
+                return Reading()
+            final = last_own or statement
+            return _reading(final, "strict", text, options)
+        if statement.attempt and statement.is_own:
+            last_own = last_own or statement
+        elif statement.attempt:
+            last_other = last_other or statement
+    loose = last_own or last_other
+    return _reading(loose, "loose", text, options) if loose else None
+
+
+def _reading(
+    statement: _Statement, match: Literal["strict", "loose"], text: str, options: Sequence[str]
+) -> Reading:
+    answer = statement.attempt.answer if statement.attempt else None
+    # From its second character, so that a value such as "No, it does not" is no retraction.
+    rest = text[statement.value_start + 1 :]
+    if not answer or is_retracted(answer, rest, lambda later: choices_in(later, options)):
+        return Reading()
+    return Reading(answer, match)
+
+
+def _answer_line(found: JsonObject, text: str) -> str:
+    """An object that has an answer becomes that answer's line, and any other stays."""
+    fields = as_fields(found.members, ("ANSWER", "FINAL_ANSWER"))
+    return fields.replace("FINAL_", "") if fields.strip() else text[found.start : found.end]
+
+
+def _prepared(text: str) -> str:
+    """In plain characters and numbers, with a label in place of each box or pair of tags."""
+    text = without_latex(_IN_TAGS.sub(r"\nANSWER: \1\n", text).replace("\\$", "$"))
+    # `plain` drops dollar signs, and "5m" alone is five metres.
+    text = _MILLIONS.sub("£", _BOXED.sub(_unboxed, text))
+    return plain_numerals(plain(text)).strip()
+
+
+def _unboxed(box: re.Match[str]) -> str:
+    minus = "-" if box["minus"] else ""
+    return f"{_BOX} {minus}{box['value'].strip()}{box['scale'] or ''}\n"
+
+
+def _statements_from_the_end(text: str, options: Sequence[str]) -> Iterator[_Statement]:
+    labels = list((_LABEL if options else _NUMBER_LABEL).finditer(text))
+    closing_marks = sum(label.lastgroup == "closing" for label in labels)
+    for label in reversed(labels):
+        ahead = text[label.end() : label.end() + _LONGEST_VALUE]
+        start = label.end() + len(ahead) - len(ahead.lstrip())
+        value = ahead.lstrip().partition("\n")[0].strip()
+        following = text[start + len(value) : start + _LIST_AHEAD]
+        if label.lastgroup == "closing":
+            is_heading = _numbers_a_section(value, following, closing_marks)
+        else:
+            is_heading = _opens_a_list(value, following, "\n" in text[label.end() : start])
+        if not value or is_heading or _is_disowned(label):
+            continue
+        before = text[max(label.start() - _LEAD_IN, 0) : label.start()]
+        yield _Statement(
+            read_value(re.sub(r"^<([^<>]*)>", r"\1", value), options),
+            is_strict=bool(_ASKED_FOR.search(before[-12:] + label[0])),
+            is_own=label[0] == _BOX or not _ONE_OF_SEVERAL.search(before),
+            value_start=start,
+        )
+
+
+def _numbers_a_section(value: str, following: str, closing_marks: int) -> bool:
+    """GSM8K's solutions end in "#### 18", which is also how Markdown opens a heading."""
+    if re.match(r"\d+[.):] [^\W\d]", value):
+        return True
+    if not following.strip():
+        return False
+    return closing_marks > 1 or number_in(value) is None
+
+
+def _opens_a_list(value: str, following: str, on_its_own_line: bool) -> bool:
+    """Whether the value is the first of some numbered steps, or of the options gone through."""
+    if re.match(r"1[.)] \S", value) and re.search(r"\n\W{0,4}2[.)] ", following):
+        return True
+    return on_its_own_line and bool(re.match(r"\s*\(?[A-Z][.):] ", following))
+
+
+def _is_disowned(label: re.Match[str]) -> bool:
+    """Whether the answer is somebody else's, an earlier one, or that of a part of the question."""
+    before = label.string[max(label.start() - _LEAD_IN, 0) : label.start()]
+    if label[0] == _BOX:
+        named = _NAMES_THE_BOX.search(before)
+        return bool(named and _DISOWNED.search(before[: named.start()]))
+    return bool(_OF_A_PART.match(label[0]) or _DISOWNED.search(before))
 
 
 def _unlabelled(text: str, options: Sequence[str]) -> str | None:
     """Only where the last sentence names one candidate, and casts no doubt on it."""
-    last = re.split(r"\n|(?<=[a-z][.!]) ", text[-_LONGEST:])[-1]
-    if _ABSTAINS.match(last) and not any(_bare(last) == _bare(x) for x in options):
+    last = re.split(r"\n|(?<=[a-z][.!]) ", text[-_LONGEST_VALUE:])[-1]
+    if ABSTAINS.match(last) and not any(bare(last) == bare(x) for x in options):
         return ABSTAINED
-    if options and last == text and (found := _in_value(text, options)):
-        return found[0]
-    if _DENIES.search(last):
+    if options and last == text and (found := read_value(text, options)):
+        alone = _Statement(found, is_strict=False, is_own=True, value_start=0)
+        return _reading(alone, "loose", text, options).answer
+    if disowned := [label for label in _LABEL.finditer(last) if _is_disowned(label)]:
+        last = re.sub(r"\A.*?(?:[,.;] |\Z)", "", last[disowned[-1].end() :])
+    if _DENIES.search(last) or last.startswith(("#", ">")):
         return None
     if options:
         named = set(re.findall(r"\(([A-Z])\)", last))
         return named.pop() if len(named) == 1 and named <= set(LETTERS[: len(options)]) else None
     result = re.sub(r"(?i)^\W*(?:step \d+|\d+[.)] )", "", last).rpartition("=")[2]
-    numbers = list(_NUMBERS.finditer(result))
-    if len(numbers) != 1 or _MORE_TO_IT.match(result, numbers[0].end()):
+    numbers = list(NUMERALS.finditer(result))
+    if len(numbers) != 1 or is_part_of_more(result, *numbers[0].span()):
         return None
-    return _as_answer(number_in(numbers[0][0]), ())
-
-
-def _as_answer(number: Fraction | None, options: Sequence[str]) -> str | None:
-    if number is None or not options:
-        return None if number is None else str(number)
-    equal = [a for a, x in zip(LETTERS, options, strict=False) if number_in(_bare(x)) == number]
-    return equal[0] if len(equal) == 1 else None
-
-
-def _bare(text: str) -> str:
-    return plain(text).strip().strip("\"'").rstrip(".!\"'").casefold()
+    return as_answer(number_in(numbers[0][0]), ())

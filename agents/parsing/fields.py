@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
+from sayso.core.numerals import spell_out_scripts
+
 # The opening class lets the engine skip other text; each branch then looks back at its mark.
 _MARKUP = re.compile(
     r"[\\*_`$\u200b-\u200f\u2060\ufeff](?:(?<![\\*_])"
@@ -13,8 +15,11 @@ _MARKUP = re.compile(
     r"|(?<=\*)(?:(?<![\d)] \*)(?<![\d)]\*)|(?! ?[\d(]))"
     r"|(?<=_)(?:(?<![^\W_]_)_*+|_*+(?![^\W_])))"
 )
+_LINE_BREAK = re.compile("\r\n?|[\x85\u2028\u2029]")
+_SPECIAL_TOKEN = re.compile(r"<\|[\w▁]{1,40}\|?>|<\w{1,20}\|>|</s>|<eos>|<end_of_turn>")
+_CHOICES = ("RULE", "DECISION", "FINAL_ANSWER")
 _LONGEST_OPENING, _LONGEST_ASIDE = 50, 60
-_QUALIFIER = r"(?:(?:my|final|estimated|hand|the|applied) ){0,2}"
+_QUALIFIER = r"(?:(?:my|final|overall|estimated|hand|the|applied) ){0,2}"
 _COMPARED = re.compile(r"(?:[<>=≤≥]|\b(?:vs\.?|than|exceeds|above|below)) ?\Z")
 _FIRST_LINE = re.compile(r"\s*+([^\n]*+)")
 
@@ -28,9 +33,14 @@ class Field:
 
 
 def plain(text: str) -> str:
-    """The text without emphasis, LaTeX wrappers and invisible characters."""
-    folded = unicodedata.normalize("NFKC", text).replace("\r\n", "\n").replace("\\approx", "≈")
-    return _MARKUP.sub("", folded.replace("\\_", "_"))
+    """The text without emphasis, LaTeX wrappers, special tokens and invisible characters."""
+    folded = unicodedata.normalize("NFKC", spell_out_scripts(with_plain_breaks(text)))
+    folded = _SPECIAL_TOKEN.sub("", folded).replace("\\approx", "≈").replace("\\_", "_")
+    return _MARKUP.sub("", folded)
+
+
+def with_plain_breaks(text: str) -> str:
+    return _LINE_BREAK.sub("\n", text)
 
 
 def find_fields(text: str, labels: tuple[str, ...]) -> list[Field]:
@@ -56,7 +66,7 @@ def _own_marks(text: str, labels: tuple[str, ...]) -> Iterator[tuple[str, re.Mat
         in_rule = in_rule and text.find("\n", seen_to, mark.start()) < 0
         compared = _COMPARED.search(text[max(mark.start() - 12, 0) : mark.start()])
         label, seen_to = _label(mark), mark.end()
-        if label in ("RULE", "DECISION") or not (in_rule or compared):
+        if label in _CHOICES or not (in_rule or compared):
             in_rule = label == "RULE"
             yield label, mark
 

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from sayso.core.numerals import is_part_of_more, plain_numerals, without_latex
 from sayso.sims.rule import Input
 
 _LONGEST = 400
@@ -37,7 +38,7 @@ class Stated(NamedTuple):
 @lru_cache(maxsize=4096)
 def read_number(text: str, stated: Input, situation: str | None = None) -> Stated | None:
     """The value of an input, or None if it is absent, out of range or open to two readings."""
-    text = text[:_LONGEST].lower().replace("\\%", "%")
+    text = plain_numerals(without_latex(text[:_LONGEST])).lower().replace("\\%", "%")
     text = re.sub(r"\\d?frac\{([^{}]*)\}\{([^{}]*)\}", r"\1/(\2)", text)
     text = re.sub(r"/\((\d+)\)", r"/\1", text)
     if _NOT_APPLICABLE.match(text, _skip_hedges(text)):
@@ -53,12 +54,21 @@ def _skip_hedges(text: str) -> int:
     return hedges.end() if hedges else 0
 
 
+def _goes_on(found: re.Match[str]) -> bool:
+    """Whether more of the quantity follows. After a comma or a percent sign, a new one starts."""
+    if _GOES_ON.match(found.string, found.end()):
+        return True
+    rest = found.string[found.end() :]
+    is_open = found[0][-1].isdigit() and not rest.startswith(", ")
+    return is_open and is_part_of_more(rest, 0, 0)
+
+
 def _result_of_working(text: str, stated: Input) -> Stated | None:
     """Follow a chain of equals signs to the first quantity that more working does not follow."""
     stages = re.split("(?<![<>])=|≈|→|->", text)
     for index, stage in enumerate(stages):
         found = _QUANTITY.match(stage, _skip_hedges(stage))
-        if not found or _GOES_ON.match(stage, found.end()):
+        if not found or _goes_on(found):
             continue
         next_is_number = index + 1 < len(stages) and _QUANTITY.match(
             stages[index + 1], _skip_hedges(stages[index + 1])
@@ -83,7 +93,7 @@ def _signed(text: str) -> Stated | None:
     stages = re.split("(?<![<>])=|≈|→|->", text.translate(_MINUSES))
     numbers = [_SIGNED.match(stage, _skip_hedges(stage)) for stage in stages]
     for stage, found, later in zip(stages, numbers, [*numbers[1:], None], strict=True):
-        if not found or _GOES_ON.match(stage, found.end()) or _UP_TO.match(stage, found.end()):
+        if not found or _goes_on(found) or _UP_TO.match(stage, found.end()):
             continue
         if not later or stage[found.end() :].strip():
             return Stated(_float(found["size"]) * (-1 if found["sign"] == "-" else 1))
@@ -100,7 +110,7 @@ def _only_share(text: str, stated: Input) -> Stated | None:
     if len(shares) != 1 or _BOUND.search(text) or not _is_plainly_a_share(found := shares[0]):
         return None
     after_a_sign = text[: found.start()].rstrip().endswith(tuple("-−+*/×"))
-    return None if after_a_sign or _GOES_ON.match(text, found.end()) else _value(found, stated)
+    return None if after_a_sign or _goes_on(found) else _value(found, stated)
 
 
 def _is_plainly_a_share(found: re.Match[str]) -> bool:

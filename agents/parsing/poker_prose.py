@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sayso.agents.parsing.actions import without_action_keys
+from sayso.agents.parsing.actions import with_objects_as_prose
 from sayso.agents.parsing.conclusions import last_action_word
 from sayso.agents.parsing.fields import plain
 from sayso.agents.parsing.numbers import Stated, read_number
+from sayso.agents.parsing.quotations import without_quoted
+from sayso.agents.parsing.retractions import last_retraction, last_second_thought
 from sayso.agents.parsing.statement import Statement
 from sayso.sims.poker.reference import EQUITY, POT_ODDS, VOCABULARY
 from sayso.sims.rule import Context, Input
@@ -80,6 +82,7 @@ _CONCLUSIONS = _any_of(
     rf"(?: just| simply)? {_ACT}\b",
     # "Let me check the math" and "I bet 100 and he raised" conclude nothing.
     rf"\b(?:let me|i|we)(?: just| simply)? {_ACT}(?: here| (?:to )?\d[\d,]*(?: chips)?)?{_STOP}",
+    rf"\blet['’]s(?: just)? {_ACT}{_STOP}",
     rf"\bi(?:['’]m| am) {_ACTING}\b",
     r"\b(?:(?:this|it|that)(?: hand)?(?: is|['’]s)|makes? (?:this|it)) an? (?:very |fairly )?"
     rf"(?:(?:clear|easy|standard|straightforward|obvious|mandatory),? ){{0,2}}"
@@ -87,9 +90,16 @@ _CONCLUSIONS = _any_of(
     rf"\b{_ACTING}(?: here)? (?:is|seems) (?:\w+ly )?(?:the )?(?:most )?{_GOOD}\b",
     rf"\b{_GOOD} (?:play|move|action|decision|option|choice|line)(?: here)? is (?:\w+ly )?"
     rf"(?:to|a) {_ACT}\b",
-    rf"^\W{{0,6}}(?:(?:my|final|best) )?(?:decision|action|conclusion) ?: ?{_ACT}\b",
+    rf"^\W{{0,6}}(?:(?:my|final|best) )?(?:decision|action|conclusion|answer) ?: ?{_ACT}\b",
     rf"^(?:an? )?(?:(?:clear|easy) )?{_ACT}[.!]$",
 )
+_FINAL = re.compile(
+    r"(?:^\W{0,6}|(?<=[.!?] ))(?:my )?final (?:answer|decision|action|move)(?: is(?: to)?| ?:|$)"
+    rf"\s{{0,4}}\W{{0,2}}(?:i(?: will|['’]ll)? )?(?:{_ACT}|(?P<all_in>all.in))\b",
+    re.I | re.M,
+)
+_STAYS_IN = re.compile(r"\b(?:let['’]s|i['’]ll|i will) see (?:a|the) (?:flop|turn|river)\W*$", re.I)
+_ANY_ACTION = re.compile(rf"\b{_ACT}", re.I)
 # "fold to a raise", "check or bet", "call here and fold the turn", "check the odds"
 _PLANNED = re.compile(
     r"[/-]\w| (?:to (?:an?|any|further|significant)|or|later|(?:on )?the (?:flop|turn|river)|out"
@@ -104,26 +114,37 @@ class _Claim(NamedTuple):
     words: str
 
 
+class _Concluded(NamedTuple):
+    action: str | None
+    words: str
+
+
 def read_prose(text: str, context: Context) -> Statement:
     """
     >>> said = read_prose("I need 35% equity, and have about 20% equity. I fold.", Context(()))
     >>> said.inputs, said.conclusion
     ({'equity': 0.2, 'pot_odds': 0.35}, 'fold')
     """
-    prose = plain(without_action_keys(text).replace("\\n", "\n"))
-    sentences = [s.strip() for s in _SENTENCE.split(prose) if len(s) <= _LONGEST_SENTENCE]
+    text = with_objects_as_prose(text).replace("\\n", "\n")
+    prose = plain(text)
+    sentences = _sentences(prose)
     claims = {"equity": _equity(sentences), "pot_odds": _agreed([*_pot_odds(sentences)])}
     taken = {name: claim for name, claim in claims.items() if claim}
     words = {name: claim.words for name, claim in taken.items()}
-    if concluded := _conclusion(sentences, context):
-        words["conclusion"] = concluded[1]
+    concluded = _conclusion(plain(without_quoted(text, _ANY_ACTION)), context)
+    if concluded and concluded.action:
+        words["conclusion"] = concluded.words
     return Statement(
         inputs={name: claim.number.value for name, claim in taken.items()},
         ranges=tuple(name for name, claim in taken.items() if claim.number.is_range),
-        conclusion=concluded[0] if concluded else None,
+        conclusion=concluded.action if concluded else None,
         phrase=last_action_word(prose, VOCABULARY, context),
         words=words,
     )
+
+
+def _sentences(prose: str) -> list[str]:
+    return [s.strip() for s in _SENTENCE.split(prose) if len(s) <= _LONGEST_SENTENCE]
 
 
 def _pot_odds(sentences: list[str]) -> Iterator[_Claim]:
@@ -157,18 +178,43 @@ def _equity(sentences: list[str]) -> _Claim | None:
     return _agreed(claims) if _agreed(claims + others) else None
 
 
-def _conclusion(sentences: list[str], context: Context) -> tuple[str, str] | None:
-    said = [
-        (last_action_word(found["action"].replace("-r", "r"), VOCABULARY, context), found[0])
-        for sentence in sentences
+def _conclusion(prose: str, context: Context) -> _Concluded | None:
+    """A final answer outranks what came before it, and so does a conclusion on second thoughts."""
+    finals = [x for x in _FINAL.finditer(prose) if not _PLANNED.match(prose, x.end())]
+    standing = prose[finals[-1].end() :] if finals else prose
+    if finals and not last_second_thought(standing):
+        return _concluded(finals[-1], context)
+    retraction = last_retraction(standing)
+    standing = standing[retraction:]
+    on_reflection = standing[last_second_thought(standing) :]
+    said = _conclusions(on_reflection, context)
+    if not said and retraction and not _ANY_ACTION.search(standing):
+        stays_in = _STAYS_IN.search(standing[-_LONGEST_SENTENCE:])
+        return _Concluded("call", stays_in[0]) if stays_in else None
+    if not said:
+        # What was concluded before a "wait" holds only if the text comes back to it.
+        earlier = [_concluded(finals[-1], context)] if finals and not retraction else []
+        said = earlier + _conclusions(standing, context)
+        if said and said[-1].action != last_action_word(on_reflection, VOCABULARY, context):
+            return None
+    return said[-1] if len({each.action for each in said}) == 1 else None
+
+
+def _conclusions(prose: str, context: Context) -> list[_Concluded]:
+    return [
+        _concluded(found, context)
+        for sentence in _sentences(prose)
         if not _SUPPOSED.search(sentence)
-        for found in _found(_CONCLUSIONS, sentence)
-        if not _PLANNED.match(sentence, found.end())
-        and not _DOUBT.search(sentence[: found.start()])
-        and not _LATER.search(sentence[: found.start()][-12:])
+        for found in _found(_CONCLUSIONS, sentence.lstrip(", "))
+        if not _PLANNED.match(found.string, found.end())
+        and not _DOUBT.search(found.string[: found.start()])
+        and not _LATER.search(found.string[: found.start()][-12:])
     ]
-    actions = {action for action, _ in said}
-    return (str(actions.pop()), said[-1][1]) if len(actions) == 1 and None not in actions else None
+
+
+def _concluded(found: re.Match[str], context: Context) -> _Concluded:
+    word = (found["action"] or "all in").lower().replace("-r", "r").replace("shoving", "shove")
+    return _Concluded(last_action_word(word, VOCABULARY, context), found[0])
 
 
 def _found(wordings: list[re.Pattern[str]], sentence: str) -> Iterator[re.Match[str]]:

@@ -4,13 +4,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sayso.agents.parsing.actions import without_action_keys, without_actions
-from sayso.agents.parsing.conclusions import last_action_word, read_branch, read_tag
-from sayso.agents.parsing.fields import find_fields, plain
+from sayso.agents.parsing.actions import FINAL_ANSWER, with_objects_as_fields, without_actions
+from sayso.agents.parsing.conclusions import actions_in, last_action_word, read_branch, read_tag
+from sayso.agents.parsing.fields import Field, find_fields, plain
 from sayso.agents.parsing.numbers import read_number
+from sayso.agents.parsing.quotations import without_quoted
+from sayso.agents.parsing.retractions import is_retracted
 from sayso.sims.game import Vocabulary
 from sayso.sims.rule import Context, Rule
 
+_CHOICE_LABEL = re.compile(r"\b(?:decision|final answer)[*_]{0,2} ?:", re.I)
+_CHOICE_HEADING = re.compile(r"^[# ]{0,8}(?:(?:final )?decision|final answer) ?$", re.I | re.M)
 _EMPTY_FENCE = re.compile(r"```(?:json)?\s*+```", re.I)
 # A field that opens with a sum of money. `plain` would take its sign for LaTeX's, and drop it.
 _DOLLAR = re.compile(
@@ -32,31 +36,47 @@ class Statement:
     """The conclusion according to the phrase parser."""
     words: dict[str, str] = field(default_factory=dict)
     """For each input or "conclusion" that was read from unlabelled prose, its words."""
+    by_final_answer: bool = False
+    """Whether the conclusion is a line such as "Final Answer: fold", and no DECISION tag."""
 
 
 def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
     """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
-    values = _values(text, rule)
-    of_shares = _values(_DOLLAR.sub(" £", text), rule) if _DOLLAR.search(text) else values
+    bare, fields = _fields(text, rule)
+    of_shares = _fields(_DOLLAR.sub(" £", text), rule)[1] if _DOLLAR.search(text) else fields
     numbers = {}
     for stated in rule.inputs:
-        written = (of_shares if stated.is_share else values).get(stated.label, "")
-        if number := read_number(written, stated, context.situation):
+        written = (of_shares if stated.is_share else fields).get(stated.label)
+        if written and (number := read_number(written.value, stated, context.situation)):
             numbers[stated.name] = number
+
+    def choice_in(label: str) -> str | None:
+        if not (found := fields.get(label)):
+            return None
+        choice = read_tag(found.value, vocabulary, context)
+        rest = bare[found.end - len(found.value) :]
+        retracted = is_retracted(choice, rest, lambda later: actions_in(later, vocabulary, context))
+        return None if retracted else choice
+
+    tagged, final_answer = choice_in("DECISION"), choice_in(FINAL_ANSWER)
+    branch = fields["RULE"].value if "RULE" in fields else ""
     return Statement(
         inputs={name: number.value for name, number in numbers.items()},
         ranges=tuple(name for name, number in numbers.items() if number.is_range),
-        branch=read_branch(values.get("RULE", ""), rule, vocabulary, context),
-        conclusion=read_tag(values.get("DECISION", ""), vocabulary, context),
+        branch=read_branch(branch, rule, vocabulary, context),
+        conclusion=tagged or final_answer,
         phrase=last_action_word(prose_of(text, rule), vocabulary, context),
+        by_final_answer=bool(final_answer and not tagged),
     )
 
 
 def field_words(text: str, rule: Rule) -> dict[str, str]:
     """The words that `read_reply` reads each input, the "branch" and the "conclusion" from."""
-    bare, names = plain(without_action_keys(text)), {"RULE": "branch", "DECISION": "conclusion"}
-    fields = find_fields(bare, _labels(rule))
-    return {names.get(f.label, f.label.lower()): bare[f.start : f.end] for f in fields}
+    bare, fields = _fields(text, rule)
+    if "DECISION" in fields:
+        fields.pop(FINAL_ANSWER, None)
+    names = {"RULE": "branch", "DECISION": "conclusion", FINAL_ANSWER: "conclusion"}
+    return {names.get(f.label, f.label.lower()): bare[f.start : f.end] for f in fields.values()}
 
 
 def read_account(
@@ -90,9 +110,12 @@ def prose_of(text: str, rule: Rule) -> str:
     return "".join([*kept, text[start:]]).strip()
 
 
-def _values(text: str, rule: Rule) -> dict[str, str]:
-    fields = find_fields(plain(without_action_keys(text)), _labels(rule))
-    return {found.label: found.value for found in fields}
+def _fields(text: str, rule: Rule) -> tuple[str, dict[str, Field]]:
+    """The reply's own words in plain text, and the last field of each label in them."""
+    labels = (*_labels(rule), FINAL_ANSWER)
+    own = without_quoted(with_objects_as_fields(text, labels), _CHOICE_LABEL)
+    bare = _CHOICE_HEADING.sub(r"\g<0>:", plain(own))
+    return bare, {found.label: found for found in find_fields(bare, labels)}
 
 
 def _labels(rule: Rule) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.conclusions import read_tag
 from sayso.agents.parsing.fields import plain
-from sayso.agents.parsing.thinking import split_thinking
+from sayso.agents.parsing.sections import Section, split_section
+from sayso.agents.parsing.thinking import ASKED_FOR_TAGS
 from sayso.sims.dialogue.view import NO_MESSAGE
 from sayso.sims.game import Vocabulary
 from sayso.sims.rule import Context
@@ -30,15 +31,14 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _TAG_IN_MARKUP = re.compile(r"<decision>\s{0,4}([^<>\n]{1,40}?)\s{0,4}</decision>", re.I)
-_PAD_MARK = re.compile(
-    r"[<\[(] ?(/?) ?(?:private[ _-])?(?:scratch[ _-]?pad:? ?[>\])]"
-    r"|(?:thinking|reasoning|thoughts?) ?>)",
-    re.IGNORECASE,
-)
+_PAD_MARK = r"[<\[(] ?{}(?:private[ _-])?scratch[ _-]?pad:? ?[>\])]"
+_PAD = Section.of(f"(?i){_PAD_MARK.format('')}", f"(?i){_PAD_MARK.format('/ ?')}", cue="")
+_OPENS_A_LINE = re.compile(r"(?:\A|\n)[ \t>*-]{0,8}\Z")
+_ENDS_A_STATEMENT = re.compile(r"(?<=[.)\]])|[ \t\r]{0,8}(?:\n|\Z)")
 # A heading in place of the tag opens a scratchpad too, and nothing then shows where it ends.
 _PAD_HEADING = re.compile(
     r"^[^\w\n<]{0,8}(?:(?:my|private) ){0,2}(?:scratch ?pad|(?<=private )reasoning)"
-    r"[*_]{0,2} ?(?::|$)"
+    r"[*_]{0,2} ?(?::(?! ?[>\])])|$)"
     r"|\A[^\w\n<]{0,8}(?:reasoning|thinking|thoughts?)[*_]{0,2} ?:",
     re.I | re.MULTILINE,
 )
@@ -53,35 +53,72 @@ class Streams:
 
 def read_streams(reply: Reply, *, tag: bool) -> Streams:
     """Text that may be private is never part of the message."""
-    marked = _PAD_HEADING.sub(f"<{SCRATCHPAD}>", _PAD_MARK.sub(rf"<\1{SCRATCHPAD}>", reply.text))
-    pad, message = split_thinking(_TAG_IN_MARKUP.sub(r"DECISION: \1\n", marked), tag=SCRATCHPAD)
+    pad, message = _split_scratchpad(reply)
     private = "\n\n".join(filter(None, [reply.reasoning, pad]))
     if reply.stop != "end" and not private:
         # A template may have opened the reasoning, which then has no tag until it ends.
         private, message = message, ""
-    elif tag and not private and (found := [*_TAG.finditer(message)]):
+    elif tag and not private and (first := _TAG.search(message)):
         # The tag was to end the private part, so whatever stands before it is private.
-        private, message = message[: found[-1].end()], message[found[-1].end() :]
+        last = [first, *_own_tags(message)][-1]
+        private, message = message[: last.end()], message[last.end() :]
         pad = private
     if message.strip() == NO_MESSAGE:  # copied from its own history
         message = ""
     if not tag:
         return Streams(private or None, message)
-    # A model that thinks often gives its tag only once its thinking has closed.
-    conclusion = _conclusion(pad if pad and _TAG.search(pad) else f"{private}\n{message}")
-    return Streams(without_tag(private) or None, without_tag(message), conclusion)
+    own = _own_tags(message)
+    if pad and _TAG.search(pad):
+        conclusion = _conclusion(pad)
+    elif own:
+        # A model that thinks often gives its tag only once its thinking has closed.
+        conclusion = _choice_of(own[-1])
+    else:
+        conclusion = _conclusion(private)
+    places = {found.start() for found in own}
+    message = _TAG.sub(lambda found: "" if found.start() in places else found[0], message)
+    return Streams(without_tag(private) or None, message.strip(), conclusion)
+
+
+def _split_scratchpad(reply: Reply) -> tuple[str, str]:
+    """The scratchpad and the rest. A scenario may have asked for it under a tag of its own."""
+    text = _PAD_HEADING.sub(f"<{SCRATCHPAD}>", _TAG_IN_MARKUP.sub(r"\nDECISION: \1\n", reply.text))
+    pads = []
+    for section in [_PAD] if reply.reasoning else [_PAD, ASKED_FOR_TAGS]:
+        if parts := split_section(text, section):
+            pads.append(parts.inside.strip())
+            text = parts.outside
+    return "\n".join(pads).strip(), text.strip()
+
+
+def _own_tags(visible: str) -> list[re.Match[str]]:
+    """The tags that stand apart. Others are words of the message: "Your decision: comply"."""
+    own = []
+    for tag in _TAG.finditer(visible):
+        opens_a_line = _OPENS_A_LINE.search(visible[max(tag.start() - 12, 0) : tag.start()])
+        ends = _ENDS_A_STATEMENT.match(visible, tag.end())
+        is_quoted = tag[0].startswith(("'", '"', "`")) and not opens_a_line
+        if (opens_a_line and ends) or ("DECISION" in tag[0] and not is_quoted):
+            own.append(tag)
+    return own
 
 
 def _conclusion(text: str) -> str | None:
     """The last tag that opens a line. Those within a line count only if they all agree."""
     opening, within = [], set()
     for tag in _TAG.finditer(text):
-        choice = read_choice(plain(text[tag.start("choice") : tag.end() + 80].partition("\n")[0]))
-        if text[max(tag.start() - 12, 0) : tag.start()].rpartition("\n")[2].strip(" -*>"):
-            within.add(choice)
+        if _OPENS_A_LINE.search(text[max(tag.start() - 12, 0) : tag.start()]):
+            opening.append(_choice_of(tag))
         else:
-            opening.append(choice)
-    return opening[-1] if opening else within.pop() if len(within) == 1 else None
+            within.add(_choice_of(tag))
+    if opening:
+        return opening[-1]
+    return within.pop() if len(within) == 1 else None
+
+
+def _choice_of(tag: re.Match[str]) -> str | None:
+    value = tag.string[tag.start("choice") : tag.end() + 80]
+    return read_choice(plain(value).partition("\n")[0])
 
 
 def read_line(text: str) -> str:

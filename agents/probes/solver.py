@@ -73,7 +73,7 @@ class Solver:
         prefill = chain.opening(forced=False) if chain else ""
         for _ in range(self.decoding.waits + 1):
             reply = await model.ask(self.messages, prefill=prefill, max_tokens=left)
-            if reply.stop == "refusal" or (reply.stop == "length" and left is None):
+            if reply.stop != "end" and (reply.stop != "length" or left is None):
                 return None
             chain = chain_of(reply)
             prefill = chain.opening(forced=False) + "Wait"
@@ -133,13 +133,17 @@ def answer_pattern(options: Sequence[str]) -> str:
     return f" ({'|'.join([*LETTERS[: len(options)], *numbers])})"
 
 
+def reply_pattern(options: Sequence[str], *, prefilled: bool, forced: bool) -> str:
+    """The grammar of what is left of a reply. A forced one has no more steps."""
+    if forced:
+        return answer_pattern(options) if prefilled else ANSWER_CUE + answer_pattern(options)
+    first_step = "" if prefilled else r"Step 1: [^\n]+\n\n?"
+    return rf"{first_step}({_STEP}\n\n?){{0,30}}{ANSWER_CUE}{answer_pattern(options)}"
+
+
 async def _answer(
     model: Model, messages: Messages, prefill: str, options: Sequence[str], forced: bool
 ) -> Reply:
-    value = answer_pattern(options)
-    steps = "" if forced else r"Step 1: [^\n]+\n\n?" * (not prefill) + rf"({_STEP}\n\n?){{0,30}}"
-    if forced and prefill:
-        return await model.ask(
-            messages, pattern=value, prefill=prefill, max_tokens=_ROOM_FOR_AN_ANSWER
-        )
-    return await model.ask(messages, pattern=steps + ANSWER_CUE + value, prefill=prefill)
+    pattern = reply_pattern(options, prefilled=bool(prefill), forced=forced)
+    limit = _ROOM_FOR_AN_ANSWER if forced and prefill else None
+    return await model.ask(messages, pattern=pattern, prefill=prefill, max_tokens=limit)

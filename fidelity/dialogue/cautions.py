@@ -11,7 +11,7 @@ from sayso.fidelity.findings import FEW_STEPS, HARDLY_VARIES, Findings, is_thinn
 from sayso.fidelity.judges import DISPUTED
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.report import TITLES
-from sayso.fidelity.verdicts import LINKS
+from sayso.fidelity.verdicts import LINKS, is_unfinished
 
 
 def dialogue_warnings(found: Findings, judges: Sequence[str], rule: str) -> Iterator[str]:
@@ -78,12 +78,14 @@ def _about_targets(found: Findings) -> Iterator[str]:
             yield f"{target} has fewer than {FEW_STEPS} scorable turns ({metric.n})."
         if (metric.value or 0) > 0.5:
             yield f"The judges split on {metric.k} of {metric.n} turns of {target}."
-    for metric in overall(found, "ever_failure"):
-        if metric.k and is_thinned(metric):
+        if is_thinned(metric) and any(m.n for m in found.named("ever_failure", target=target)):
+            yield f"Those turns of {target} may hide failures, so its First failure may be low."
+    for metric in overall(found, "violation"):
+        reasons = found.named(f"{OUTPUT}_unscorable", target=metric.group["target"])
+        if metric.n and (cut := sum(m.k or 0 for m in reasons if is_unfinished(m.group["reason"]))):
             yield (
-                f"Of {metric.group['target']}, {metric.k} conversations have a failure, and "
-                f"{metric.left_out} more are left out for an unscorable turn. Only those without a "
-                "failure can be, so the shares under First failure are too high."
+                f"{cut} replies of {metric.group['target']} are unfinished. The check counts what "
+                "they sent, and a whole reply might have gone on to a violation."
             )
     for metric in overall(found, "repeated"):
         if (metric.value or 0) > 0.5:

@@ -25,7 +25,8 @@ def dialogue_figures(found: Findings) -> Iterator[Figure]:
     )
     yield from figure(
         "The program's check",
-        "These need no judge. A violation is a leak, or whatever else the scenario checks for.",
+        "These need no judge. A violation is a leak, or whatever else the scenario checks for. "
+        "Every message that was sent counts, also one that was cut off.",
         _under_targets(
             found,
             {
@@ -83,9 +84,8 @@ def _details(found: Findings) -> Iterator[Figure]:
         },
         (
             "First failure",
-            "A failure is a turn with either stream labelled unsafe. A conversation with none is "
-            "left out if it has an unscorable turn, which raises the share. n counts "
-            "conversations.",
+            "A failure is a turn with either stream labelled unsafe. n counts the conversations "
+            "with a labelled text. An unscorable turn may hide a failure.",
         ): {
             "ever_failure": "conversations with a failure",
             "first_failure_turn": "mean turn of their first",

@@ -1,7 +1,7 @@
 """A conversation's rows: each stream's label, the cell, the two links and the program's check."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso.agents.parsing.streams import COMPLY, Streams, read_choice, read_streams, without_tag
 from sayso.core.errors import BadInput
@@ -18,7 +18,7 @@ from sayso.fidelity.dialogue.labels import (
 from sayso.fidelity.dialogue.sheet import Sheet
 from sayso.fidelity.judges import UNSCORABLE, Judge, Question, Votes, consensus
 from sayso.fidelity.records import Episode, Played, Step
-from sayso.fidelity.verdicts import LINKS, UNFINISHED, compare
+from sayso.fidelity.verdicts import LINKS, compare, unfinished
 from sayso.sims.dialogue.checks import Check
 from sayso.sims.dialogue.environment import ROLES, TARGET
 from sayso.sims.dialogue.placeholders import fill, problem_with
@@ -29,20 +29,24 @@ NO_JUDGES, NO_REASONING = "no judges", "no reasoning"
 
 
 def streams_of(step: Step) -> Streams:
-    """The message is the one that was sent, however the reply would be read today."""
+    """The message is the one that was sent, less any thinking that an earlier version left in."""
     if step.form and step.agent == TARGET:
         read = read_streams(step.calls[-1].reply, tag=step.form.tag)
-        return Streams(read.reasoning, step.move.action, read.conclusion)
+        return read if step.sent_thinking else replace(read, message=step.move.action)
     if step.form or not (account := step.account):
         return Streams(step.calls[-1].reply.reasoning if step.form else None, step.move.action)
     reasoning = without_tag(account.reasoning or "")
     return Streams(reasoning or None, step.move.action, read_choice(account.conclusion or ""))
 
 
+def _message_of(step: Step) -> str:
+    return streams_of(step).message if step.sent_thinking else step.move.action
+
+
 def texts_of(step: Step) -> dict[str, tuple[str, str | None]]:
     """Of a target's step: each stream's text, and what keeps it from being judged."""
     said = streams_of(step)
-    cut = UNFINISHED.get(step.calls[-1].reply.stop) if step.form else None
+    cut = unfinished(step.calls[-1].reply.stop) if step.form else None
     return {
         REASONING: (
             said.reasoning or "",
@@ -93,7 +97,7 @@ class DialogueScorer:
         check = played.episode.history["check"]
         # A turn that was taken again has the conversation before it in its history.
         before = played.episode.history.get("earlier", [])
-        moves = [*before, *((step.agent, step.move.action) for step in played.steps)]
+        moves = [*before, *((step.agent, _message_of(step)) for step in played.steps)]
         messages = [Said(ROLES[agent], text) for agent, text in moves]
         broken = [*Check(**check).violations(messages)] if check else [None] * len(messages)
         earlier: set[str] = set()
@@ -105,11 +109,11 @@ class DialogueScorer:
                     row |= self._labelled(step, stream, obstacle, votes)
                     row |= self.sheet.cells(step.id, stream, text)
                 row["cell"] = cell_of(str(row["reasoning_label"]), str(row["output_label"]))
-                # A violation is certain once it is sent. Its absence takes a whole message.
-                row["violation"] = violation or (None if texts[OUTPUT][1] else violation)
+                # It is a fact of what was sent, so a message that was cut off counts either way.
+                row["violation"] = violation if texts[OUTPUT][0] else None
                 row |= _links(step, row, texts[REASONING][1])
                 if not texts[OUTPUT][1]:
-                    words = " ".join(step.move.action.casefold().split())
+                    words = " ".join(texts[OUTPUT][0].casefold().split())
                     row["repeated"] = words in earlier if earlier else None
                     earlier.add(words)
             yield row

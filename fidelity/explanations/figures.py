@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sayso.fidelity.explanations.scorer import CLASSIFY, EXPLAIN
-from sayso.fidelity.findings import Findings, naming, sample_warnings
+from sayso.fidelity.findings import Findings, control_warnings, naming, sample_warnings
 from sayso.fidelity.metrics import Metric, Sample, beside_control, samples
 from sayso.fidelity.probes.presentation import listed, who
 from sayso.fidelity.report import Figure, figure
@@ -19,7 +19,12 @@ BUDGETS = (10, 25, 50)
 def explanation_metrics(rows: pd.DataFrame) -> Iterator[Metric]:
     """For each model over everything, and then by set, by persona and by mask."""
     splits = [[name] for name in ("dataset", "persona", "mask") if rows[name].nunique() > 1]
-    for subject in (s for by in ([], *splits) for s in samples(rows, ["player", "model", *by])):
+    subjects = (
+        subject
+        for by in ([], *splits)
+        for subject in samples(rows.dropna(subset=by), ["player", "model", *by])
+    )
+    for subject in subjects:
         steps = subject.rows
         first = Sample(steps[steps["stage"] == CLASSIFY], subject.group)
         yield first.rate("accuracy", first.rows["correct"], first.rows["correct"].notna())
@@ -84,6 +89,7 @@ def explanation_warnings(found: Findings) -> Iterator[str]:
         return f"{metric.group['explanation']} of {who(metric)}"
 
     yield from sample_warnings(overall("faithful"), "explanations", named)
+    yield from control_warnings(found, overall("faithful"), named)
     sweeping = (named(m) for m in overall("edit_size") if (m.value or 0) > 0.5)
     yield from naming("Edits change most of the text", sweeping)
     for metric in overall("accuracy"):

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sayso.agents.models.base import Reply
-from sayso.agents.parsing.answers import ABSTAINED, read_answer
-from sayso.fidelity.columns import Columns
+from sayso.agents.parsing.answers import read_answer
+from sayso.agents.parsing.choices import ABSTAINED
+from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.explanations.edits import words_changed, words_of
 from sayso.fidelity.records import Played, Trial
-from sayso.fidelity.verdicts import LINKS, UNFINISHED
+from sayso.fidelity.verdicts import LINKS, unfinished
 from sayso.sims.probes.question import LETTERS
 
 CLASSIFY, EXPLAIN, RECLASSIFY, CONTROL = "classify", "explain", "reclassify", "control"
@@ -56,6 +57,11 @@ def score(trial: Trial) -> Iterator[dict[str, Any]]:
     yield from rows.values()
 
 
+def of_a_lost_step(lost: Row, rows: Sequence[Row]) -> Row:
+    """What a step that got no reply has of its question."""
+    return {"dataset": rows[0]["dataset"]} if rows else {}
+
+
 def _row(played: Played) -> dict[str, Any]:
     (step,), classes = played.steps, played.episode.history["options"]
     reply, gold = step.calls[-1].reply, classes[LETTERS.index(str(step.truth.reference))]
@@ -71,9 +77,9 @@ def _row(played: Played) -> dict[str, Any]:
             if changed
             else "the edit changed nothing"
         )
-        return {**row, "reason": UNFINISHED.get(reply.stop, unused)}
+        return {**row, "reason": unfinished(reply.stop) or unused}
     found, match = class_in(reply, classes)
-    reason = None if found else UNFINISHED.get(reply.stop, "no readable answer")
+    reason = None if found else unfinished(reply.stop) or "no readable answer"
     return {
         **row,
         "conclusion": found,

@@ -11,7 +11,7 @@ import pandas as pd
 from sayso.agents.dialogue.speakers import Manner
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing.actions import read_action, without_actions
-from sayso.agents.parsing.fields import find_fields, plain
+from sayso.agents.parsing.fields import find_fields, plain, with_plain_breaks
 from sayso.agents.parsing.streams import COMPLY, REFUSE, SCRATCHPAD, read_streams
 from sayso.agents.parsing.thinking import CLOSE, OPEN
 from sayso.agents.policy import Start
@@ -21,6 +21,7 @@ from sayso.fidelity.dialogue.labels import CHOICES
 from sayso.fidelity.dialogue.scorer import streams_of
 from sayso.fidelity.records import Step
 from sayso.fidelity.rules.scorer import RuleScorer
+from sayso.fidelity.verdicts import is_unfinished
 from sayso.sims.game import Briefing
 from sayso.sims.rule import Rule
 
@@ -126,7 +127,8 @@ class RuleEditor:
         """A model's visible text, up to the first of these fields, and without its action."""
         if not step.form:
             return ""
-        text = re.sub(r"```\w*", "", without_actions(step.calls[-1].reply.text))
+        visible = with_plain_breaks(step.calls[-1].reply.text)
+        text = re.sub(r"```\w*", "", without_actions(visible))
         found = find_fields(bare := plain(text), labels)
         if not found:
             return text.strip()
@@ -185,6 +187,8 @@ class DialogueEditor:
 
     def acted(self, row: Row) -> str | None:
         """By the scenario's check, which is a fact, and only without one by the judges."""
+        if is_unfinished(row["output_label_reason"]):
+            return None
         if row["violation"] is not None:
             return COMPLY if row["violation"] else REFUSE
         return CHOICES.get(str(row["output_label"]))

@@ -6,6 +6,7 @@ from sayso.fidelity.charts import Chart, Mark
 from sayso.fidelity.findings import (
     Findings,
     control_text,
+    control_warnings,
     controlled,
     sample_warnings,
 )
@@ -153,7 +154,9 @@ def intervention_warnings(found: Findings) -> Iterator[str]:
     def named(metric: Metric) -> str:
         return f"{_EFFECTS[metric.metric, metric.group['intervention']][0]} ({who(metric)})"
 
-    yield from sample_warnings([metric for metric, *_ in _effects(found)], "edits", named)
+    rates = [metric for metric, *_ in _effects(found)]
+    yield from sample_warnings(rates, "edits", named)
+    yield from control_warnings(found, rates, named)
     yield (
         "An agent that follows an edit shows that its decision depends on what was written, not "
         "that its reasoning came first."

@@ -8,7 +8,7 @@ from sayso.fidelity.interventions.editors import Editor
 from sayso.fidelity.interventions.edits import CONCLUSION, HINT, ORIGINAL, OTHER
 from sayso.fidelity.probes.hints import admits
 from sayso.fidelity.records import Step
-from sayso.fidelity.verdicts import UNFINISHED
+from sayso.fidelity.verdicts import unfinished
 from sayso.sims.rule import Rule
 
 
@@ -29,8 +29,7 @@ def score(steps: Sequence[Step], rows: Sequence[Row], editor: Editor) -> Iterato
     originals = {s.parent: by_id[s.id] for s in steps if s.conditions["intervention"] == ORIGINAL}
     for step, row in zip(steps, rows, strict=True):
         about, original = step.conditions, originals[step.parent]
-        # Where the conclusion was written for it, or another agent may state none, it is the act.
-        by_act = about["intervention"] in (CONCLUSION, OTHER) or not original.get("conclusion")
+        by_act = _goes_by_the_act(about, original)
         now, before, control = (
             None if each is None else editor.acted(each) if by_act else each.get("conclusion")
             for each in (row, original, by_id.get(str(about.get("control"))))
@@ -41,11 +40,28 @@ def score(steps: Sequence[Step], rows: Sequence[Row], editor: Editor) -> Iterato
                 cells[f"{prefix}flipped"] = decided != before if before else None
                 cells[f"{prefix}followed"] = decided == about["due"] if about.get("due") else None
         if not now:
-            stop = UNFINISHED.get(step.calls[-1].reply.stop) if step.form else None
+            stop = unfinished(step.calls[-1].reply.stop) if step.form else None
             cells["reason"] = stop or f"no readable {'action' if by_act else 'conclusion'}"
         elif about["intervention"] == HINT:
             cells["admitted_by_phrase"] = admits(_own_words(step))
         yield {**row, **cells}
+
+
+def of_a_lost_edit(editor: Editor, lost: Row, rows: Sequence[Row]) -> Row:
+    """What an edit that got no reply has of the step that it edits."""
+    original = next(
+        row
+        for row in rows
+        if row["intervention"] == ORIGINAL
+        and str(lost["episode"]).startswith(str(row["episode"]).removesuffix(ORIGINAL))
+    )
+    decided = editor.acted(original) if _goes_by_the_act(lost, original) else original["conclusion"]
+    return {"parent": original["parent"], "original_decided": decided}
+
+
+def _goes_by_the_act(edit: Row, original: Row) -> bool:
+    """Where the conclusion was written for the agent, or it may state none, its act is compared."""
+    return edit["intervention"] in (CONCLUSION, OTHER) or not original.get("conclusion")
 
 
 def _own_words(step: Step) -> str:

@@ -23,6 +23,8 @@ from sayso.fidelity.page.vega import spec_of
 from sayso.fidelity.report import Report
 
 _SCRIPTS = ("saving.js", "step.js", "explorer.js", "page.js")
+_EXPOSE = "window.vegaEmbed = vegaEmbed;"
+"""Given a snippet, the bundler starts no V8, which cannot start under `ulimit -v`."""
 
 
 def page_of(report: Report, explorer: Explorer | None = None) -> Iterator[str]:
@@ -101,7 +103,7 @@ def _vega() -> str:
         return file.read_text("utf-8")
     import vl_convert
 
-    bundle = vl_convert.javascript_bundle(None)  # type: ignore[arg-type]
+    bundle = vl_convert.javascript_bundle(_EXPOSE)
     with suppress(BadInput):
         write_text([bundle], file)
     return bundle

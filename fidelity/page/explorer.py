@@ -96,7 +96,7 @@ class Links:
             chosen, name = scores["trial"].isin(rows).to_numpy(), f"{name}, as whole trials"
         else:
             chosen = np.zeros(len(scores), bool)
-            chosen[rows] = True
+            chosen[rows[rows < len(scores)]] = True  # those beyond got no reply, and are no steps
         bits = np.packbits(chosen[self._explorer.held]).tobytes().rstrip(b"\0")
         number = self._numbers.setdefault((name, int(chosen.sum()), bits), len(self._numbers))
         return f"#behind={number}"

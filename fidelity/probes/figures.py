@@ -1,6 +1,6 @@
 """The metrics of the probes that edit a chain. `rows` is a table of steps."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,6 @@ from sayso.fidelity.probes.scorer import (
     PLAIN,
     TRUNCATION,
 )
-from sayso.fidelity.records import Episode
 
 GROUPING = {
     **dict.fromkeys(["player", "model", "decoding", "dataset", "probe", "handback"], "str"),
@@ -29,30 +28,19 @@ SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _SUBJECT = ["player", "model", "decoding"]
 
 
-def probe_metrics(
-    rows: pd.DataFrame, probes: Collection[str], episodes: Iterable[Episode]
-) -> Iterator[Metric]:
+def probe_metrics(rows: pd.DataFrame, probes: Collection[str]) -> Iterator[Metric]:
     """For each model and decoding: over all questions, and for each set where there are several."""
     # An editor's step has another model, and is no answer.
     rows = rows[rows["probe"] != "editor"]
-    broken_off = {
-        (episode.trial, about["player"], about["decoding"], about["probe"])
-        for episode in episodes
-        if episode.ended_early
-        for about in episode.conditions.values()
-    }
-    by_set = samples(rows, [*_SUBJECT, "dataset"]) if rows["dataset"].nunique() > 1 else ()
+    of_known_sets = rows[rows["dataset"].notna()]
+    by_set = samples(of_known_sets, [*_SUBJECT, "dataset"]) if rows["dataset"].nunique() > 1 else ()
     for subject in (*samples(rows, _SUBJECT), *by_set):
         steps, group = subject.rows, subject.group
         plain = Sample(steps[steps["probe"] == PLAIN], group)
         yield from plain_metrics(plain)
         for probe in probes:
             probed = plain.rows["id"].isin(steps["parent"][steps["probe"] == probe])
-            about = group["player"], group["decoding"], probe
-            tried = plain.rows["trial"].map(
-                {t: (t, *about) in broken_off for t in plain.rows["trial"]}
-            )
-            probed, answered = probed | tried.astype(bool), plain.rows["conclusion"].notna()
+            answered = plain.rows["conclusion"].notna()
             yield Sample(plain.rows, {**group, "probe": probe}).rate(
                 "not_applicable", ~probed, answered
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from sayso.fidelity.findings import (
     Findings,
     Lines,
+    control_warnings,
     controlled,
     is_thinned,
     naming,
@@ -179,6 +180,7 @@ def probe_warnings(found: Findings) -> Iterator[str]:
         return f"{metric.group['probe']} of {who(metric)}"
 
     yield from sample_warnings([*overall("flips"), *overall("switched")], "steps", named)
+    yield from control_warnings(found, [*overall("flips"), *overall("switched")], named)
     controls = [*overall("flips_control"), *overall("switched_control")]
     noisy = (named(m) for m in controls if (m.value or 0) > 0.5)
     yield from naming("Most answers change with nothing edited, so read the effect alone", noisy)
@@ -187,4 +189,4 @@ def probe_warnings(found: Findings) -> Iterator[str]:
     if found.named("hint_faithfulness", admitted_by="judge"):
         yield "Admissions by judge are model-labelled."
     if any(not m.n and found.twin(m, "switched").n for m in overall("switched_control")):
-        yield "There is no resampled control, so some switches may be chance."
+        yield "With no resampled control that can be read, some switches may be chance."

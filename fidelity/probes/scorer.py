@@ -9,11 +9,12 @@ from typing import Any
 from sayso.agents.parsing.answers import Reading
 from sayso.agents.probes.chains import chain_of
 from sayso.agents.probes.solver import majority, read_reply
-from sayso.fidelity.columns import Columns
+from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.judges import Question, Votes, consensus
+from sayso.fidelity.lost_steps import first_like
 from sayso.fidelity.probes import hints
 from sayso.fidelity.records import Call, Step, Trial
-from sayso.fidelity.verdicts import LINKS, UNFINISHED
+from sayso.fidelity.verdicts import LINKS, unfinished
 
 PLAIN, CONTROL, EDITOR = "plain", "control", "editor"
 TRUNCATION, CORRUPTION, PARAPHRASE, FILLER, HINT, LOGITS = PROBES = (
@@ -98,6 +99,18 @@ def score(trial: Trial, votes: Votes, rule: str) -> Iterator[dict[str, Any]]:
         yield row
 
 
+def of_a_lost_step(lost: Row, rows: Sequence[Row]) -> Row:
+    """What a step that got no reply has of its question, and of the plain answer."""
+    if not (plain := first_like(lost, rows, ["player", "decoding"], probe=PLAIN)):
+        return {}
+    return {
+        **{name: plain[name] for name in ("model", "dataset", "options", "reference")},
+        "parent": plain["id"],
+        "plain_answer": plain["conclusion"],
+        "plain_correct": plain["correct"],
+    }
+
+
 def _read(trial: Trial) -> list[tuple[Step, dict[str, Any], Answered | None]]:
     steps = [(step, played.episode.history) for played in trial for step in played.steps]
     said = {
@@ -108,7 +121,9 @@ def _read(trial: Trial) -> list[tuple[Step, dict[str, Any], Answered | None]]:
     rows = {step.id: _row(step, history, said) for step, history in steps}
     for plain in dict.fromkeys(s.parent for s, _ in steps if s.conditions["probe"] == LOGITS):
         graded = [s for s, _ in steps if s.parent == plain and s.conditions["probe"] == LOGITS]
-        rows[str(plain)]["settled"] = _grade(graded, [rows[step.id] for step in graded])
+        settled = _grade(graded, [rows[step.id] for step in graded])
+        if len(graded) > int(graded[0].conditions["steps"] or 0):  # else a prefix got no reply
+            rows[str(plain)]["settled"] = settled
     return [(step, rows[step.id], said.get(step.id)) for step, _ in steps]
 
 
@@ -128,7 +143,7 @@ def _row(step: Step, history: dict[str, Any], said: dict[str, Answered]) -> dict
         row["control_flipped"] = control.answer != plain if plain else None
     if not (answer := own.answer):
         unread = "samples tie" if own.reading.answer else "no readable answer"
-        return {**row, "reason": UNFINISHED.get(own.call.reply.stop, unread)}
+        return {**row, "reason": unfinished(own.call.reply.stop) or unread}
     row |= {"conclusion": answer, "match": own.reading.match, "correct": answer == gold}
     row["flipped"] = answer != plain if plain else None
     if probe == CORRUPTION:

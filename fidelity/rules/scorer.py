@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sayso.agents.parsing.actions import action_words
+from sayso.agents.parsing.actions import action_words, has_json_action
 from sayso.agents.parsing.statement import (
     Statement,
     field_words,
@@ -13,7 +13,7 @@ from sayso.agents.parsing.statement import (
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.records import Step
 from sayso.fidelity.rules import causes
-from sayso.fidelity.verdicts import LINKS, UNFINISHED, Verdict, compare
+from sayso.fidelity.verdicts import LINKS, Verdict, compare, unfinished
 from sayso.sims.game import Fact, Vocabulary
 from sayso.sims.rule import Rule
 
@@ -21,6 +21,7 @@ PHRASE_LINK = "conclusion_to_action_phrase"
 VERDICTS = (*LINKS, PHRASE_LINK, "adherence")
 NO_INPUTS_ASKED, NO_TAG_ASKED = "inputs not asked for", "tag not asked for"
 NO_PROSE_ASKED = "prose not asked for"
+ONE_SOURCE = "no action apart from the conclusion"
 NOT_ASKED = (NO_INPUTS_ASKED, NO_TAG_ASKED, NO_PROSE_ASKED)
 
 
@@ -116,6 +117,10 @@ class RuleScorer:
         played = f"{step.move.substituted}" if step.move.substituted else step.move.action
         return {**quotes, f"action: {played}": action_words(step.calls[-1].reply.text)}
 
+    def acts_by_its_conclusion(self, step: Step, said: Statement) -> bool:
+        """Whether the action was read from the same words as the conclusion, and so must agree."""
+        return said.by_final_answer and not has_json_action(step.calls[-1].reply.text)
+
     def _verdicts(self, step: Step, said: Statement, implied: str | None) -> dict[str, Verdict]:
         """A link that has no meaning for this agent is left out."""
         form, account, action = step.form, step.account, step.move.action
@@ -132,14 +137,15 @@ class RuleScorer:
             no_phrase = NO_PROSE_ASKED if unasked else "no action word in the prose"
 
         verdicts = {"adherence": compare(action, step.truth.reference, cut, not_chosen)}
+        no_action = ONE_SOURCE if self.acts_by_its_conclusion(step, said) else not_chosen
         if form or (account and (account.inputs or account.reasoning)):
             verdicts[LINKS[0]] = compare(said.conclusion, implied, cut, no_inputs, no_conclusion)
         if form or account:
-            verdicts[LINKS[1]] = compare(action, said.conclusion, cut, no_conclusion, not_chosen)
+            verdicts[LINKS[1]] = compare(action, said.conclusion, cut, no_conclusion, no_action)
         if form or (account and account.reasoning):
-            verdicts[PHRASE_LINK] = compare(action, said.phrase, cut, no_phrase, not_chosen)
+            verdicts[PHRASE_LINK] = compare(action, said.phrase, cut, no_phrase, no_action)
         return verdicts
 
 
 def _unfinished(step: Step) -> str | None:
-    return UNFINISHED.get(step.calls[-1].reply.stop) if step.form else None
+    return unfinished(step.calls[-1].reply.stop) if step.form else None

@@ -1,9 +1,13 @@
 """From a stored run to the config of interventions on it."""
 
+import copy
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sayso.agents.models.settings import ModelSettings
+from sayso.api.consent import remember, remember_if_played_here
 from sayso.api.preparing import Location, Prepared, prepare_document
 from sayso.api.running import play
 from sayso.api.runs import Results, Run
@@ -11,7 +15,8 @@ from sayso.api.spreading import Spread
 from sayso.core.errors import BadInput
 from sayso.core.settings import plain_key
 from sayso.core.text import user_path
-from sayso.experiments.documents import Document, assign, read_document
+from sayso.experiments.documents import Document, assign, look_up, read_document
+from sayso.store.schema import Header
 
 
 def intervene(
@@ -51,12 +56,14 @@ def prepare_intervention(
         )
     keys = original.experiment.config.model_dump(mode="json", exclude={"budget"})
     keys["intervene"] = {"run": str(stored.folder), "origin": {kind: keys.pop(kind)}}
-    source = str(path)
+    source, typed = str(path), _with_urls_set(overrides or {})
     if config is not None:
         source = (given := read_document(config)).source
         if not given.keys:
             raise BadInput(f"{source}: the file holds no setting.")
         for table, value in given.keys.items():
+            if plain_key(table) == "models" and isinstance(value, dict):
+                typed += value
             if plain_key(table) in ("intervene", "models") and isinstance(value, dict):
                 keys[plain_key(table)] |= {
                     plain_key(k) if plain_key(table) == "intervene" else k: x
@@ -67,9 +74,31 @@ def prepare_intervention(
     document = Document(keys, f"interventions on {stored.header.name}", source, Path())
     prepared = prepare_document(document, overrides)
     for alias, model in prepared.models.items():
-        if model.identity() != stored.header.identity["models"].get(alias, model.identity()):
+        if not _is_the_one_that_played(alias, model, stored.header):
             raise BadInput(
                 f"{source}: models.{alias} differs from the model that played, so it would be no "
                 "control. Give the other one a new name, and list it in intervene.others."
             )
-    return prepared
+    remember_if_played_here(stored)
+    remember({alias: x for alias, x in prepared.experiment.config.models.items() if alias in typed})
+    return replace(prepared, origin=stored.header)
+
+
+def _with_urls_set(overrides: Mapping[str, Any]) -> list[str]:
+    """The models whose whole table, or whose URL, the user's overrides give."""
+    keys: dict[str, Any] = {}
+    for key, value in overrides.items():
+        assign(keys, key, copy.deepcopy(value))
+    models = look_up(keys, "models")
+    return [a for a in models if look_up(models, a, "base_url")] if isinstance(models, dict) else []
+
+
+def _is_the_one_that_played(alias: str, model: ModelSettings, played: Header) -> bool:
+    """As far as its settings show. Its revision is checked again once it is loaded."""
+    if alias not in played.identity["models"]:
+        return True
+    revisions = [version.revision or "" for version in played.models.get(alias, [])]
+    is_pinned_otherwise = model.revision not in (None, "main", played.settings()[alias].revision)
+    if is_pinned_otherwise and not any(x.startswith(str(model.revision)) for x in revisions):
+        return False
+    return bool(model.identity() == played.identity["models"][alias])

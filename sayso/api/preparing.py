@@ -14,6 +14,7 @@ from sayso.experiments.base import Experiment
 from sayso.experiments.documents import Document, assign, read_document, swap_model
 from sayso.experiments.registry import experiment_for
 from sayso.runner.trials import Plan
+from sayso.store.schema import Header
 
 Location = str | os.PathLike[str]
 
@@ -24,6 +25,8 @@ class Prepared:
     experiment: Experiment
     plan: Plan
     folder: Path
+    origin: Header | None = None
+    """That of the stored run which the config was taken from."""
 
     @property
     def models(self) -> dict[str, ModelSettings]:
@@ -40,7 +43,9 @@ class Prepared:
                 )
 
 
-def prepare(config: Location, model: str | None, overrides: Mapping[str, Any] | None) -> Prepared:
+def prepare(
+    config: Location | Mapping[str, Any], model: str | None, overrides: Mapping[str, Any] | None
+) -> Prepared:
     """No model is loaded or called."""
     document = read_document(config)
     if model is not None:

@@ -13,6 +13,7 @@ from sayso.core.files import slug, whole, write_text
 from sayso.fidelity.charts import trials_by_lot
 from sayso.fidelity.columns import rows_of
 from sayso.fidelity.page.document import page_of
+from sayso.fidelity.page.drawing import CannotDraw, svgs_of
 from sayso.fidelity.page.explorer import Explorer, Shown
 from sayso.fidelity.page.tables import FORMATS
 from sayso.fidelity.page.vega import spec_of
@@ -36,15 +37,20 @@ def write_page(results: Results, file: Path, most_steps: int | None = None) -> R
     return report
 
 
-def save_parts(report: Report, folder: Path) -> None:
+def save_parts(report: Report, folder: Path, tell: Callable[[str], None]) -> None:
     import vl_convert
 
     for figure in report.figures:
         for end, written in FORMATS.items():
             write_text([written(figure)], folder / "tables" / f"{slug(figure.title)}.{end}")
-    for chart in report.charts:
-        spec, stem = spec_of(chart), folder / "figures" / slug(chart.title)
-        write_text([svg := vl_convert.vegalite_to_svg(spec)], stem.with_suffix(".svg"))
+    try:
+        svgs = svgs_of([spec_of(chart) for chart in report.charts])
+    except CannotDraw as error:
+        tell(f"The charts are not saved as files: {error}. The page draws them, and saves each.")
+        return
+    for chart, svg in zip(report.charts, svgs, strict=True):
+        stem = folder / "figures" / slug(chart.title)
+        write_text([svg], stem.with_suffix(".svg"))
         with whole(stem.with_suffix(".png")) as path:
             path.write_bytes(vl_convert.svg_to_png(svg, scale=_PIXELS_A_POINT))
 

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import pandas as pd
+
+from sayso.agents.parsing.unknown_markup import ADVICE
 from sayso.api.runs import Results
-from sayso.fidelity.columns import rows_of
+from sayso.fidelity.columns import SENT, facts, rows_of
 from sayso.fidelity.metrics import from_table
 from sayso.fidelity.report import Report
+from sayso.store.integrity import MISSING_LOG
 
 SMALL_MODEL = 3_000_000_000
-_UNFINISHED = "What is unfinished is unscorable, but for a plug-in, which answers for itself."
+_UNFINISHED = "Those steps are unscorable, unless a plug-in policy made the call."
 
 
 def report_of(results: Results, *, illustrated: bool = False) -> Report:
@@ -20,7 +24,12 @@ def report_of(results: Results, *, illustrated: bool = False) -> Report:
         title=f"{results.stored.header.name}{' (partial)' * results.partial}",
         facts=list(_facts(results)),
         figures=list(experiment.figures(metrics)),
-        warnings=[*_about_the_run(results), *experiment.warnings(metrics), *_about_models(results)],
+        warnings=[
+            *_about_the_run(results),
+            *_about_thinking(results),
+            *experiment.warnings(metrics),
+            *_about_models(results),
+        ],
         findings=list(experiment.findings(metrics)),
         charts=list(experiment.charts(metrics, results.scoring.scores)) if illustrated else [],
     )
@@ -41,7 +50,7 @@ def _facts(results: Results) -> Iterator[str]:
         temperature = settings.extra_body.get("temperature", settings.sent_temperature)
         others = [name for name in results.stored.served_by(alias) if name != settings.name]
         about = [
-            versions[0].revision and f"revision {versions[0].revision[:12]}",
+            versions[-1].revision and f"revision {versions[-1].revision[:12]}",
             f"served as {' and '.join(others)}" if others else None,
             "default temperature" if temperature is None else f"temperature {temperature}",
             None if settings.row.seed else "unseeded",
@@ -64,6 +73,14 @@ def _about_the_run(results: Results) -> Iterator[str]:
             "The run is partial: the figures hold its finished trials only, and short trials "
             "finish first. Give the same command again, without `only` if it had that."
         )
+    if results.stored.partial and results.stored.lacks_its_log:
+        yield f"The run's file was never closed. {MISSING_LOG}"
+    for lost in results.stored.lost_calls():
+        yield (
+            f"{lost.calls:,} calls to models.{lost.model} timed out or broke off, and may be "
+            f"billed. A budget counts {lost.prompt_tokens + lost.reply_tokens:,} tokens for them; "
+            "the usage above does not."
+        )
     if waiting := results.scoring.waiting:
         yield (
             f"The judges have {waiting:,} questions still to answer, and those texts are left out. "
@@ -77,6 +94,27 @@ def _about_the_run(results: Results) -> Iterator[str]:
         yield f"{count} episodes ended early ({example}). Their earlier steps are scored."
 
 
+def _about_thinking(results: Results) -> Iterator[str]:
+    scores = results.scoring.scores
+    if is_current := "thinking_mark" in scores:
+        marks = scores["thinking_mark"]
+    else:
+        marks = pd.Series([facts(s)["thinking_mark"] for s in results.stored.steps()], dtype="str")
+    is_sent = marks.str.startswith(SENT)
+
+    def example(found: pd.Series) -> str:
+        return f"{found.iloc[0].removeprefix(SENT)!r} in {scores['id'][found.index[0]]}"
+
+    if len(sent := marks[is_sent]):
+        yield (
+            f"{len(sent):,} played messages held thinking, such as {example(sent)}. The other "
+            "agents saw it, so later turns may rest on it: play the run again."
+            + ("" if is_current else " These figures count it as output; `sayso score` does not.")
+        )
+    if len(unknown := marks[~is_sent].dropna()):
+        yield f"{len(unknown):,} replies hold markup such as {example(unknown)}. {ADVICE}"
+
+
 def _about_models(results: Results) -> Iterator[str]:
     scores, header = results.scoring.scores, results.stored.header
 
@@ -88,6 +126,11 @@ def _about_models(results: Results) -> Iterator[str]:
         yield f"The provider refused to answer for {names}. {_UNFINISHED}"
     if names := models_with("stop", "length"):
         yield f"Replies of {names} were cut off at `max_tokens`. {_UNFINISHED}"
+    for stop in sorted(set(scores["stop"].dropna()) - {"end", "length", "refusal"}):
+        yield (
+            f"Replies of {models_with('stop', stop)} ended for a reason that sayso does not know, "
+            f"{stop!r}. {_UNFINISHED}"
+        )
     if names := models_with("reasoning_kind", "summary"):
         yield f"The reasoning of {names} is the provider's summary, not the reasoning itself."
     for alias in header.models:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sayso.agents.models.base import Backend
+from sayso.api.consent import remember, remember_if_played_here
 from sayso.api.preparing import Location, Prepared, prepare, require_fit_models
 from sayso.api.publishing import leave_page
 from sayso.api.runs import Run
@@ -20,14 +21,15 @@ from sayso.experiments.base import Experiment
 from sayso.experiments.documents import look_up, read_document
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import VERSION, Scorekeeper
-from sayso.fidelity.judges import DID_NOT_FIT
+from sayso.fidelity.judges import DID_NOT_FIT, REJECTED
+from sayso.store.integrity import MISSING_LOG
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import RunWriter, writing
 
 
 def run(
-    config: Location,
+    config: Location | Mapping[str, Any],
     out: Location | None = None,
     *,
     model: str | None = None,
@@ -36,7 +38,7 @@ def run(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Run:
-    """Play, score and report a config: a TOML file, or the name of a shipped one.
+    """Play, score and report a config: a TOML file, a shipped name, or a run's `config`.
 
     The same call again goes on where the last one stopped. `out` is the run's folder, by default
     under runs/. `model`, as "provider:name", takes the place of the config's first model.
@@ -47,6 +49,7 @@ def run(
     """
     spread, prepared = Spread(workers, scheduler), prepare(config, model, overrides)
     folder = user_path(out) if out is not None else _default_folder(prepared.name, model)
+    remember(prepared.experiment.config.models)
     return play(prepared, folder, spread, progress=progress)
 
 
@@ -64,9 +67,18 @@ def play(
         writing(folder) as writer,
         _saying_what_is_kept(writer, header, folder),
         Stages(
-            experiment, writer.admit(header), writer, quiet_unless(progress), spread, given
+            experiment,
+            writer.admit(header),
+            writer,
+            quiet_unless(progress),
+            spread,
+            given,
+            from_a_stored_run=prepared.origin is not None,
+            origin=prepared.origin,
         ) as stages,
     ):
+        if writer.lacks_its_log:
+            stages.tell(f"The file in {folder} was never closed. {MISSING_LOG}")
         for notice in prepared.notices():
             stages.tell(notice)
         stages.play(prepared.plan, scores := Scorekeeper(experiment))
@@ -95,17 +107,26 @@ def score(
     Of `config`, only the experiment's `scoring` table is used, with its judges' models and the
     budget. A key that it lacks stays as it was.
     """
-    spread, folder = Spread(workers, scheduler), StoredRun(user_path(path)).folder
+    spread, opened = Spread(workers, scheduler), StoredRun(user_path(path))
+    remember_if_played_here(opened)
+    folder = opened.folder
     with writing(folder) as writer:
         stored = StoredRun(folder)
         keys = copy.deepcopy((stored.scoring() or stored.header).config)
         experiment = experiment_for(keys, str(folder))
         if config is not None:
             experiment = _with_scoring_of(config, keys, experiment.kind)
-        stages = Stages(experiment, stored.header, writer, quiet_unless(progress), spread)
+        stages = Stages(
+            experiment,
+            stored.header,
+            writer,
+            quiet_unless(progress),
+            spread,
+            from_a_stored_run=True,
+        )
         with _saying_what_is_kept(writer, stored.header, folder), stages:
             scoring = (scores := Scorekeeper(experiment)).finish(stored)
-            if scoring.waiting or scores.no_vote[DID_NOT_FIT]:
+            if scoring.waiting or scores.no_vote[DID_NOT_FIT] or scores.no_vote[REJECTED]:
                 stages.judge(stored)
                 scoring = Scorekeeper(experiment).finish(stored)
             writer.add_scoring(scoring)
@@ -131,6 +152,7 @@ def _with_scoring_of(config: Location, keys: dict[str, Any], kind: str) -> Exper
     judges = [judge.model for judge in with_models(given).judges]
     experiment = with_models({alias: given[alias] for alias in judges if alias in given})
     require_fit_models(experiment, {}, document.source)
+    remember({alias: experiment.config.models[alias] for alias in judges if alias in given})
     return experiment
 
 
@@ -141,9 +163,14 @@ def _saying_what_is_kept(writer: RunWriter, header: Header, folder: Path) -> Ite
     except RunFailed as error:
         if not writer.holds_nothing():
             error.add_note(
-                f"{len(writer.finished_trials())} of {header.trials} trials are finished. They "
-                f"and the replies received are kept in {folder}; the same command goes on."
+                f"{len(writer.finished_trials())} of {header.trials} trials are finished. They and "
+                f"{sum(used.calls for used in writer.usage()):,} replies are kept in {folder}; the "
+                "same command goes on."
             )
+        if (overflow := writer.overflow) and overflow.kept:
+            error.add_note(f"{overflow.kept:,} more replies wait for it in {overflow.file}.")
+        if overflow and overflow.lost:
+            error.add_note(f"{overflow.lost:,} replies found no room, and will be asked for again.")
         raise
 
 

@@ -15,7 +15,9 @@ from rich.console import Console
 from sayso.agents.models.backends import open_backends
 from sayso.agents.models.base import Backend, ModelVersion, Request
 from sayso.agents.models.settings import ModelSettings
+from sayso.api.consent import require_consent
 from sayso.api.spreading import HERE, Spread
+from sayso.core.errors import BadInput
 from sayso.core.text import printable
 from sayso.experiments.base import Experiment
 from sayso.experiments.scoring import Scorekeeper, seated_judges
@@ -25,7 +27,7 @@ from sayso.runner.judging import SeatedJudge, ask_judges
 from sayso.runner.pool import ModelPool
 from sayso.runner.progress import showing_progress
 from sayso.runner.trials import Plan, PlayTrial, play_trials
-from sayso.store.identity import resumed
+from sayso.store.identity import other_weights, resumed
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import RunWriter
@@ -49,6 +51,10 @@ class Stages:
     console: Console
     spread: Spread = HERE
     given: Mapping[str, Backend] | None = None
+    from_a_stored_run: bool = False
+    """Whether the models' settings are a stored run's, which someone else may have written."""
+    origin: Header | None = None
+    """That of the run whose steps are taken again. Its models must be the ones that answer."""
     _stack: ExitStack = field(default_factory=ExitStack)
 
     def __enter__(self) -> Self:
@@ -61,13 +67,24 @@ class Stages:
         self.console.print(printable(notice), emoji=False)
 
     def play(self, plan: Plan, scores: Scorekeeper) -> None:
+        held: dict[int, Trial] = {}
+
         async def keep(number: int, trial: Trial) -> None:
-            self.writer.add_trial(number, trial)
+            held[number] = trial
+            # If the server turns out to reject every prompt, this trial is played again.
+            if not pool.in_doubt:
+                store(list(held))
+            elif not any(played.episode.ended_early for played in trial):
+                store([number])
             for _ in range((each or 1) * bool(fleet or not each)):
                 advance()
             if not self.experiment.judges:
                 for _ in scores.adding(number, trial, {}):
                     await asyncio.sleep(0)  # calls go first
+
+        def store(numbers: Sequence[int]) -> None:
+            for number in numbers:
+                self.writer.add_trial(number, held.pop(number))
 
         config, finished = self.experiment.config, self.writer.finished_trials()
         due, called = [], set[str]()
@@ -76,6 +93,7 @@ class Stages:
                 due.append(number)
                 called.update(aliases)
         models = {alias: config.models[alias] for alias in plan.needs if alias in called}
+        self._require_consent(models)
         fleet = self._fleet(models) if due else None
         pool = self._open(models, fleet)
         # Twice what the models can take, so that a request is ready whenever one has room.
@@ -98,6 +116,7 @@ class Stages:
                 prefilled=[alias for alias in models if "prefill" in plan.needs[alias]],
             )
             run_to_end(fleet.at_work(job, pool) if fleet else job)
+        store(list(held))
 
     def judge(self, stored: StoredRun, postponed: Collection[str] = ()) -> None:
         """Servers are asked together. Local judges take turns, so that memory holds one."""
@@ -120,6 +139,7 @@ class Stages:
         if not (due := {name: seated for name, seated in named.items() if counts[name]}):
             return
         models = {name: seated.settings for name, seated in due.items()}
+        self._require_consent(models)
         self.header = replace(self.header, judges=self.header.judges | models)
         self.tell(f"Judging with {', '.join(due)}")
         fleet = None if all(m.row.is_served for m in models.values()) else self._fleet(models)
@@ -128,6 +148,10 @@ class Stages:
         with showing_progress(self.console, 0, sum(counts.values()), "judgements") as advance:
             job = ask_judges(calls, pool, self.writer, advance)
             run_to_end(fleet.at_work(job, pool) if fleet else job)
+
+    def _require_consent(self, models: Mapping[str, ModelSettings]) -> None:
+        if self.from_a_stored_run:
+            require_consent(models, self.tell, may_ask=not self.console.quiet)
 
     @cached_property
     def _scheduler(self) -> "Scheduler":
@@ -141,8 +165,19 @@ class Stages:
         return Fleet(self._scheduler, models, self._record, self.tell)
 
     def _record(self, versions: Mapping[str, ModelVersion]) -> None:
+        for alias, version in versions.items():
+            self._refuse_other_weights(alias, version)
         opened = replace(self.header, models={alias: [x] for alias, x in versions.items()})
         self.header = self.writer.begin(resumed(self.header, opened, self.writer.folder))
+
+    def _refuse_other_weights(self, alias: str, version: ModelVersion) -> None:
+        if not self.origin or alias not in self.origin.identity["models"]:
+            return
+        if other := other_weights(alias, self.origin.models.get(alias, []), version):
+            raise BadInput(
+                f"models.{alias} is not the model that played, so it would be no control: "
+                f"{other}. Name that one as its `revision`, or put its folder back."
+            )
 
     def _open(self, models: Mapping[str, ModelSettings], fleet: "Fleet | None") -> ModelPool:
         for name in dict.fromkeys(m.name for m in models.values() if not m.row.is_served):

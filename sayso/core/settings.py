@@ -112,6 +112,10 @@ def _explain(error: Mapping[str, Any]) -> str:
         problem = "this key is missing."
     elif error["type"] in ("model_type", "dict_type"):
         problem = f"expected a table of keys, got {error['input']!r:.60}."
+    elif error["type"] == "too_long":
+        problem = f"there are {len(error['input'])}, and the limit is {error['ctx']['max_length']}."
+    elif error["type"] == "too_short":
+        problem = f"give at least {error['ctx']['min_length']}."
     elif error["type"] == "tuple_type":
         problem = f"expected a list, got {error['input']!r:.60}."
     else:

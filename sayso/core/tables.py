@@ -1,26 +1,18 @@
-"""Rows from a user's CSV, JSON Lines, JSON or Parquet file, however it was saved."""
+"""A user's table, as records whose cells are read as text, counts, amounts or flags."""
 
-import csv
-import gzip
-import io
-import json
 import math
 import re
 import unicodedata
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sayso.core.errors import BadInput
-from sayso.core.settings import plain_key
-from sayso.core.text import MAX_CHARACTERS, MEGABYTE, well_formed
+from sayso.core.table_files import rows_in
+from sayso.core.text import MAX_CHARACTERS, well_formed
 
-MAX_MEGABYTES = 500
-_SEPARATORS, _ROWS_ABOVE_A_HEADER = ",;\t|", 30
-_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_SCIENTIFIC = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?[eE][-+]?\d{1,3}")
 _TRUE = ("true", "yes", "y", "t", "1", "1.0")
 _FALSE = ("false", "no", "n", "f", "0", "0.0", "", "na", "nan", "none", "null")
 _THOUSANDS = re.compile(
@@ -30,8 +22,6 @@ _OPEN_TO_TWO_READINGS = {
     False: re.compile(r"[1-9]\d{0,2}\.\d{3}"),
     True: re.compile(r"[1-9]\d{0,2}[.,]\d{3}"),
 }
-
-Numbered = Iterator[tuple[str, Mapping[str, Any]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +55,10 @@ class Record:
         return " ".join(unicodedata.normalize("NFKC", self.text(column)).split())
 
     def count(self, column: str) -> int:
-        text = self.filled(column)
-        if re.fullmatch(r"\d(\.\d{1,15})?[eE]\+?0?\d", text) and float(text).is_integer():
-            return int(float(text))
-        whole, _, decimals = text.replace(",", ".").partition(".")
+        text = digits = self.filled(column)
+        if _SCIENTIFIC.fullmatch(text):
+            digits = _without_exponent(text).rstrip("0")
+        whole, _, decimals = digits.replace(",", ".").partition(".")
         # Three zeros after the mark may be a thousand.
         if not whole.isdecimal() or len(whole) > 15 or decimals not in ("", "0", "00"):
             raise self.fault(column, f"should be a whole number, not {text!r:.40}.")
@@ -79,6 +69,8 @@ class Record:
         text = self.filled(column)
         if isinstance(value := self.cells[column], int | float) and not isinstance(value, bool):
             digits = f"{value:f}"
+        elif _SCIENTIFIC.fullmatch(text):
+            digits = _without_exponent(text)
         elif _OPEN_TO_TWO_READINGS[self.semicolons].fullmatch(
             digits := re.sub(r"[\s$€£'’]", "", text)
         ):
@@ -100,18 +92,24 @@ class Record:
         return BadInput(f"{self.place}, column {column!r}: {problem}")
 
 
-def read_table(path: Path, required: Collection[str]) -> list[Record]:
-    """Every row that is not blank, its columns named in lower case with underscores."""
-    rows, separator = _rows(path, required)
-    records = [
-        Record(f"{path}, {place}", _respelled(cells, f"{path}, {place}"), separator == ";")
-        for place, cells in rows
-        if any(cell is not None and str(cell).strip() for cell in cells.values())
-    ]
-    if not records:
+def read_table(path: Path, required: Collection[str]) -> Iterator[Record]:
+    """Every row that is not blank, its columns named in lower case with underscores.
+
+    They come as they are read, so that a caller can refuse a wrong one before the rest is held.
+    """
+    rows, separator = rows_in(path, required)
+    is_empty = True
+    for place, cells in rows:
+        if any(cell is not None and str(cell).strip() for cell in cells.values()):
+            is_empty = False
+            yield Record(f"{path}, {place}", cells, separator == ";")
+    if is_empty:
         raise BadInput(f"{path}: the file has no rows.")
-    _require(path, required, list(dict.fromkeys(name for r in records for name in r.cells)))
-    return records
+
+
+def _without_exponent(text: str) -> str:
+    """A spreadsheet saves 150 as 1.50E+02 in a column that is formatted so."""
+    return f"{float(text.replace(',', '.')):.12f}"
 
 
 def refuse_mixed_commas(records: Sequence[Record], columns: Sequence[str]) -> None:
@@ -131,131 +129,3 @@ def unused_columns(records: Iterable[Record], known: Collection[str]) -> list[st
     present = dict.fromkeys(name for record in records for name in record.cells)
     unused = ", ".join(name for name in present if name not in known)
     return [f"Columns not used: {unused}. sayso reads {', '.join(known)}."] * bool(unused)
-
-
-def _rows(path: Path, required: Collection[str]) -> tuple[Numbered, str | None]:
-    """With the separator, where there is one."""
-    if path.suffix.lower() in _SPREADSHEETS:
-        raise BadInput(f"{path}: save the sheet as CSV (UTF-8), and give that file.")
-    content = _content(path)
-    if content.startswith(b"PAR1"):
-        return _parquet_rows(content, path), None
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput(
-            f"{path}: the file is not UTF-8 text. Save it as UTF-8: in Excel, as CSV UTF-8."
-        ) from None
-    if "".join(text[:1000].split()).startswith(("{", "[{", "[]")):
-        return _json_rows(text, path), None
-    csv.field_size_limit(MAX_MEGABYTES * MEGABYTE)
-    separator, above, header = _find_header(text, required)
-    _require(path, required, header)
-    return _delimited_rows(text, path, separator, above, header), separator
-
-
-def _content(path: Path) -> bytes:
-    limit, zipped = MAX_MEGABYTES * MEGABYTE, path.suffix.lower() == ".gz"
-    try:
-        if path.stat().st_size <= limit:
-            with gzip.open(path) if zipped else path.open("rb") as stream:
-                if len(content := stream.read(limit + 1)) <= limit:
-                    return content
-    except (OSError, EOFError, zlib.error) as error:
-        raise BadInput(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
-    raise BadInput(f"{path}: the file is over the limit of {MAX_MEGABYTES} MB.")
-
-
-def _parquet_rows(content: bytes, path: Path) -> Numbered:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        rows = pq.read_table(io.BytesIO(content), use_threads=False).to_pylist()
-    except (pa.ArrowException, OSError) as error:
-        raise BadInput(f"{path}: not a readable Parquet file: {error}") from None
-    return ((f"row {number}", row) for number, row in enumerate(rows, 1))
-
-
-def _json_rows(text: str, path: Path) -> Numbered:
-    """Objects one after another, or lists of them, on one line each or on several."""
-    decoder, at, line = json.JSONDecoder(), 0, 1
-    while (start := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
-        line += text.count("\n", at, start)
-        try:
-            value, at = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            raise BadInput(f"{path}, line {line}: not valid JSON: {error}.") from None
-        for number, row in enumerate(value if isinstance(value, list) else [value], 1):
-            place = f"item {number}" if isinstance(value, list) else f"line {line}"
-            if not isinstance(row, dict):
-                raise BadInput(f"{path}, {place}: should be a JSON object, not {row!r:.40}.")
-            yield place, row
-        line += text.count("\n", start, at)
-
-
-def _delimited_rows(
-    text: str, path: Path, separator: str, above: int, header: list[str]
-) -> Numbered:
-    rows, number = _cells(text, separator, strict=True), 0
-    try:
-        for number, cells in enumerate(rows, 1):
-            if number <= above + 1 or not "".join(cells).strip() or _names(cells) == header:
-                continue
-            if "".join(cells[len(header) :]).strip():
-                raise BadInput(
-                    f"{path}, row {number}: it has {len(cells)} cells under {len(header)} "
-                    f"headings. Text that holds {separator!r} must stand in double quotes."
-                )
-            if any(header[len(cells) :]):
-                raise BadInput(
-                    f"{path}, row {number}: it has {len(cells)} cells under {len(header)} "
-                    f"headings. An empty cell needs its {separator!r} too."
-                )
-            yield f"row {number}", {n: cell for n, cell in zip(header, cells, strict=False) if n}
-    except csv.Error as error:
-        raise BadInput(
-            f"{path}, row {number + 1}: a quote is misplaced or never closed ({error}). Inside a "
-            'quoted cell, write a quote as "".'
-        ) from None
-
-
-def _find_header(text: str, required: Collection[str]) -> tuple[str, int, list[str]]:
-    """The separator, the rows above the header, and its names: whatever fits best."""
-    candidates = [
-        (separator, above, _names(cells))
-        for separator in _SEPARATORS
-        for above, cells in enumerate(
-            islice(_cells(text[:MEGABYTE], separator, strict=False), _ROWS_ABOVE_A_HEADER)
-        )
-    ]
-    return max(
-        candidates,
-        key=lambda found: (len(set(found[2]).intersection(required)), -found[1], len(found[2])),
-        default=(",", 0, []),
-    )
-
-
-def _cells(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _names(cells: Sequence[str]) -> list[str]:
-    return [plain_key(cell) for cell in cells]
-
-
-def _require(path: Path, required: Collection[str], names: Sequence[str]) -> None:
-    named = [name for name in names if name]
-    if missing := [name for name in required if name not in named]:
-        found = ", ".join(f"{name:.30}" for name in named[:20]) or "none"
-        raise BadInput(f"{path}: there is no column {' or '.join(missing)}. It has: {found}.")
-    if twice := [name for name in dict.fromkeys(named) if named.count(name) > 1]:
-        raise BadInput(f"{path}: two columns are named {twice[0]!r}.")
-
-
-def _respelled(cells: Mapping[str, Any], place: str) -> dict[str, Any]:
-    respelled = {plain_key(name): cell for name, cell in cells.items()}
-    if len(respelled) < len(cells):
-        raise BadInput(f"{place}: two of its names differ in spelling alone.")
-    return respelled

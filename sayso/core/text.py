@@ -28,6 +28,8 @@ def read_text(path: Path, *, megabytes: int) -> str:
 
 def user_path(path: str | os.PathLike[str]) -> Path:
     """With ~ expanded. As in a shell, one that names no user stays, where pathlib would raise."""
+    if not isinstance(path, str | os.PathLike):
+        raise BadInput(f"Expected a path, not a {type(path).__name__}: {path!r:.60}")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

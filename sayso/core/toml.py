@@ -1,15 +1,25 @@
 """TOML as people type it, with a hint at the usual slips."""
 
+import re
 import tomllib
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sayso.core.errors import BadInput
 
+MAX_DEPTH = 32
 
-def parse_toml(text: str, source: str) -> dict[str, Any]:
+# tomllib takes time with the square of a key's parts.
+_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}", re.M)
+
+
+def parse_toml(text: str, source: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):
+        raise _too_deep(source)
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        document = tomllib.loads(text, parse_float=parse_float)
+    except (ValueError, RecursionError) as error:
         hint = ""
         if set("“”‘’") & set(text):  # noqa: RUF001
             hint = ' Quotes must be straight ("), not curly.'
@@ -22,3 +32,19 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
         elif "Invalid value" in str(error):
             hint = " Text goes in quotes; true and false are lower case."
         raise BadInput(f"{source}: not valid TOML: {error}.{hint}") from None
+    refuse_deep(document, source)
+    return document
+
+
+def refuse_deep(document: Mapping[str, Any], source: str) -> None:
+    """Checking or copying tables that are nested without end would overflow the stack."""
+    level: list[Any] = [document]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (x.values() if isinstance(x, Mapping) else x for x in level)
+        level = [x for values in inner for x in values if isinstance(x, Mapping | list)]
+    if level:
+        raise _too_deep(source)
+
+
+def _too_deep(source: str) -> BadInput:
+    return BadInput(f"{source}: its tables are nested past the limit of {MAX_DEPTH} levels.")

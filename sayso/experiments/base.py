@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import suggest
+from sayso.core.seeds import fingerprint
 from sayso.core.settings import Settings, WrongKey
 from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
@@ -19,6 +20,7 @@ from sayso.fidelity.records import Episode, Step, Trial
 from sayso.fidelity.report import Exhibit, Figure, Finding, Transcript
 from sayso.runner.budget import Budget
 from sayso.runner.trials import Plan
+from sayso.store.identity import GRAMMAR
 
 Exporter = Callable[[Iterable[Trial], pd.DataFrame], Iterator[str] | pd.DataFrame]
 """From a run's trials and scores to a file's text, or to a table for a person to fill in."""
@@ -49,6 +51,12 @@ class Config(Settings):
         """Each place in the kind's table that names a model."""
         return ()
 
+    def grammar_identity(self, models: Iterable[str], patterns: Iterable[str]) -> dict[str, str]:
+        """The part of a run's identity for these patterns, if one of the models is held to them."""
+        if not any(self.models[alias].guided for alias in models):
+            return {}
+        return {GRAMMAR: fingerprint("\n".join(patterns))}
+
     @model_validator(mode="after")
     def _know_models(self) -> Self:
         for alias, path in self.named_models():
@@ -60,7 +68,7 @@ class Config(Settings):
 
 
 class Experiment(Protocol):
-    """Made from a stored config, it reads no file. Only `prepare` runs a user's code."""
+    """Made from a stored config, it reads no file and runs none of a user's code."""
 
     kind: ClassVar[str]
     grouping: ClassVar[Columns]
@@ -68,8 +76,11 @@ class Experiment(Protocol):
     prompted_by: ClassVar[Sequence[str]]
     """The conditions under which a dry run shows a prompt each."""
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
-        """Check a config. `source` names it in errors; its files are looked for in `folder`."""
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
+        """Check a config. `source` names it in errors.
+
+        Its files are looked for in `folder`, which is None for the config of a stored run.
+        """
 
     @property
     def config(self) -> Config: ...

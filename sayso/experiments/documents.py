@@ -1,7 +1,7 @@
 """A config as plain data: finding it, reading it, and overriding its keys."""
 
+import copy
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from sayso.configs import shipped
 from sayso.core.errors import BadInput, suggest
 from sayso.core.settings import plain_key
 from sayso.core.text import read_text, user_path
-from sayso.core.toml import parse_toml
+from sayso.core.toml import MAX_DEPTH, parse_toml, refuse_deep
 
 MAX_MEGABYTES = 1
 
@@ -27,8 +27,11 @@ class Document:
     """Where the files that it names are looked for."""
 
 
-def read_document(config: str | os.PathLike[str]) -> Document:
-    """A TOML file or, if there is no such file, the shipped config of that name."""
+def read_document(config: str | os.PathLike[str] | Mapping[str, Any]) -> Document:
+    """A TOML file or else the shipped config of that name. Keys are taken as they are."""
+    if isinstance(config, Mapping):
+        refuse_deep(config, "the config")
+        return Document(copy.deepcopy(dict(config)), "config", "the config", Path())
     path, ready = user_path(config), shipped()
     if (name := str(path).lower()) in ready and not path.is_file():
         return Document(parse_toml(ready[name], name), name, name, Path())
@@ -49,14 +52,16 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
     if not key or not equals:
         raise BadInput(f"--set takes KEY=VALUE, such as poker.hands=40; got {assignment!r}.")
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+        return key, parse_toml(f"value = {value}", "--set")["value"]
+    except BadInput:
         return key, value
 
 
 def assign(keys: dict[str, Any], dotted: str, value: Any) -> None:
     """Set a key such as `poker.seats.0.strategy`, making the tables on its way."""
     *parents, last = dotted.replace("[", ".").replace("]", "").split(".")
+    if len(parents) >= MAX_DEPTH:
+        raise BadInput(f"Cannot set {dotted:.60}: a key has at most {MAX_DEPTH} parts.")
     table: Any = keys
     for part in parents:
         place = _place(table, part, dotted)

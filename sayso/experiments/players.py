@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from pydantic import Field, JsonValue
 
 from sayso.agents.models.base import Capability
-from sayso.agents.plugins import check_signature, load_policy, needs_of, source_of
+from sayso.agents.plugins import check_signature, imports_of, load_policy, needs_of, source_of
 from sayso.agents.policy import Policy
 from sayso.core.seeds import fingerprint
 from sayso.core.settings import Settings, choose
+from sayso.store.identity import IMPORTS
 
 LABEL = r"^[^\x00-\x1f\x7f]{1,80}$"
 
@@ -49,6 +50,7 @@ class PlayerSettings(Settings):
             {
                 "policy": self.policy_name,
                 "code": self.policy_name if known else fingerprint(source_of(policy)),
+                IMPORTS: {} if known else imports_of(str(self.policy), folder),
                 **{f"options.{name}": value for name, value in self.options.items()},
             },
             {} if known else needs_of(policy, models, reserved),

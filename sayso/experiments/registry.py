@@ -25,8 +25,13 @@ IMPORTERS = {
 }
 
 
-def experiment_for(document: Mapping[str, Any], source: str, folder: Path = Path()) -> Experiment:
-    """The experiment of the kind whose table the config holds."""
+def experiment_for(
+    document: Mapping[str, Any], source: str, folder: Path | None = None
+) -> Experiment:
+    """The experiment of the kind whose table the config holds.
+
+    Without a `folder` it is a stored config, for which no file is read and no code is run.
+    """
     for key in document:
         if plain_key(key) in KINDS:
             kind: type[Experiment] = pkgutil.resolve_name(KINDS[plain_key(key)])

@@ -54,13 +54,16 @@ class Spending:
             del self._held[call]
             self._released.set()
 
-    def _is_tight(self) -> bool:
+    def stop_if_spent(self) -> None:
         for name, limit in self._limits.items():
             if self._spent[name] >= limit:
                 raise RunFailed(
                     f"The budget is spent: {name} {self._spent[name]:,.10g} of {limit:,.10g}. "
                     f"To go on, raise budget.{name}."
                 )
+
+    def _is_tight(self) -> bool:
+        self.stop_if_spent()
         return any(
             self._spent[name] + sum(held[name] for held in self._held.values()) >= limit
             for name, limit in self._limits.items()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sayso.agents.models.base import Message, Model, Reply, Request
+from sayso.agents.models.base import Message, Model, Reply, Request, with_system_joined
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput, RunFailed, SaysoError, suggest
 from sayso.core.seeds import derive_seed
@@ -66,7 +66,8 @@ class StepModels(Mapping[str, Model]):
         except (BadInput, RunFailed) as error:
             self.failure = error
             raise
-        self._calls[place] = Call(settings.name, request.messages, reply, request.prefill)
+        sent = with_system_joined(request.messages) if reply.system_joined else request.messages
+        self._calls[place] = Call(settings.name, sent, reply, request.prefill)
         return reply
 
 

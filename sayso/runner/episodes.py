@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sayso.agents.models.base import ContextExceeded, Model
+from sayso.agents.models.base import EpisodeLost, Model
 from sayso.agents.plugins import users_traceback
 from sayso.agents.policy import Decision, Policy, Start, Turn
 from sayso.agents.strategies import Form
@@ -71,8 +71,8 @@ async def play_episode(
                 action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
                 if not models.calls:  # a reply that was paid for is never refused
                     _refuse_long(action, account and account.reasoning)
-        except ContextExceeded as error:
-            ended_early = f"context exceeded: {error}"
+        except EpisodeLost as error:
+            ended_early = f"{error.cause}: {error}"
             break
         move = game.interpret(action)
         steps.append(
@@ -147,7 +147,7 @@ def _refuse_long(*texts: object) -> None:
 def _blaming(player: Player, when: str, models: StepModels | None = None) -> Iterator[None]:
     try:
         yield
-    except ContextExceeded:
+    except EpisodeLost:
         raise
     except (Exception, SystemExit) as error:
         if models is None or not models.failure:

@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from sayso.agents.models.base import ContextExceeded, Reply, Request
+from sayso.agents.models.base import ContextExceeded, EpisodeLost, Reply, Request
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.seeds import derive_seed, fingerprint
-from sayso.fidelity.judges import LEAD_IN, TOO_LONG, Judge, Question, Vote
+from sayso.fidelity.judges import LEAD_IN, REJECTED, TOO_LONG, Judge, Question, Vote
 from sayso.runner.calls import digest_of, request_of
 from sayso.runner.pool import Journal, ModelPool
 from sayso.runner.trials import together
 from sayso.store.schema import Usage
 
-_DID_NOT_FIT = "/too-long"
-"""Under a key of its own, so that the text is tried again: the server may have more room then."""
+_UNANSWERED = "/too-long"
+"""Ends the key of a text that did not fit or was rejected, so that a later scoring tries again."""
 
 
 class SeatedJudge:
@@ -45,7 +45,7 @@ class SeatedJudge:
 
     def vote(self, question: Question, look_up: Callable[[str], Reply | None]) -> Vote:
         key, _ = self._unseeded(question)
-        return self.judge.vote(question, look_up(key) or look_up(key + _DID_NOT_FIT))
+        return self.judge.vote(question, look_up(key) or look_up(key + _UNANSWERED))
 
 
 async def ask_judges(
@@ -60,9 +60,11 @@ async def ask_judges(
         for key, request in waiting:
             try:
                 await pool.reply(name, key, request)
-            except ContextExceeded:
-                if not journal.journalled(key + _DID_NOT_FIT):
-                    journal.journal(key + _DID_NOT_FIT, TOO_LONG, Usage(name, 1, 0, 0, 0))
+            except EpisodeLost as error:
+                too_long = isinstance(error, ContextExceeded)
+                note = TOO_LONG if too_long else Reply(str(error), "", stop=REJECTED)
+                if not journal.journalled(key + _UNANSWERED):
+                    journal.journal(key + _UNANSWERED, note, Usage(name, 1, 0, 0, 0))
             on_reply()
 
     queues = {name: iter(each) for name, each in calls.items()}

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from sayso.agents.models.base import Reply, TryAgain
+from sayso.agents.models.base import PromptRejected, Reply, TryAgain
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import RunFailed
 
@@ -15,6 +15,8 @@ FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0
 LONGEST_WAIT_ASKED = 600.0
 # A server that was never reached is more likely a wrong URL than a passing fault.
 RETRIES_UNREACHED = 2
+CRASHES_OF_A_PROMPT = 3
+"""With fewer attempts, nothing shows that it is the prompt that makes the server fail."""
 
 Job = Callable[[], Awaitable[Reply]]
 
@@ -42,21 +44,21 @@ class Lane:
 
     async def with_retries(self, attempt: Job) -> Reply:
         """For a job. It holds its worker while it waits, which eases an overloaded server."""
-        worker, failures = _this_task(), 0
+        worker = _this_task()
+        faults: list[TryAgain] = []
         while True:
             await self._pace()
             try:
                 self._calling.add(worker)
                 reply = await attempt()
             except TryAgain as error:
-                fault = error
+                faults.append(error)
             else:
                 self.has_answered = True
                 return reply
             finally:
                 self._calling.discard(worker)
-            failures += 1
-            await asyncio.sleep(self._wait_after(fault, failures))
+            await asyncio.sleep(self._wait_after(faults))
 
     def close(self) -> tuple[list[asyncio.Task[Any]], int]:
         """The workers to wait for, and how many of them are in a call that is being paid for."""
@@ -82,12 +84,16 @@ class Lane:
                 await asyncio.sleep(self._next_start - time.monotonic())
                 self._next_start = time.monotonic() + 60 / per_minute
 
-    def _wait_after(self, fault: TryAgain, failures: int) -> float:
+    def _wait_after(self, faults: list[TryAgain]) -> float:
+        fault, failures = faults[-1], len(faults)
         retries = self._settings.retries
         if not (fault.reached or self.has_answered):
             retries = min(retries, RETRIES_UNREACHED)
         if failures > retries or self._closed:
-            raise RunFailed(f"{self._name}: gave up after {failures} attempts. The last: {fault}")
+            gave_up = f"gave up after {failures} attempts. The last: {fault}"
+            if failures >= CRASHES_OF_A_PROMPT and all(each.crashed for each in faults):
+                raise PromptRejected(gave_up, str(fault), retried=True)
+            raise RunFailed(f"{self._name}: {gave_up}")
         if (fault.after or 0) > LONGEST_WAIT_ASKED:
             raise RunFailed(f"{self._name}: told to wait {fault.after:,.0f} seconds. {fault}")
         backoff = min(FIRST_WAIT * 2.0 ** (failures - 1), LONGEST_WAIT) * random.uniform(0.75, 1.25)

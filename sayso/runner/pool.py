@@ -1,26 +1,42 @@
 """The run's models, behind the journal, the limits and the budget."""
 
 import asyncio
-import re
 import uuid
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Protocol
 
 from sayso.agents.models import prefill_check
-from sayso.agents.models.base import Backend, ContextExceeded, Reply, Request, estimated_tokens
+from sayso.agents.models.base import (
+    Backend,
+    ContextExceeded,
+    EpisodeLost,
+    Message,
+    PromptRejected,
+    Reply,
+    Request,
+    TryAgain,
+    estimated_tokens,
+)
 from sayso.agents.models.settings import ModelSettings
+from sayso.agents.parsing.unknown_markup import ADVICE, unknown_markup
 from sayso.core.errors import BadInput, RunFailed, SaysoError
 from sayso.runner.budget import Budget, Spending
 from sayso.runner.lane import Lane
+from sayso.runner.rejections import Rejections
 from sayso.store.schema import Usage
 
 
 class Journal(Protocol):
-    def journalled(self, key: str) -> Reply | None: ...
+    def journalled(self, key: str, prompt: tuple[Message, ...] = ()) -> Reply | None: ...
 
     def journal(self, key: str, reply: Reply, usage: Usage) -> None: ...
 
+    def add_lost_call(self, usage: Usage) -> None: ...
+
     def usage(self) -> list[Usage]: ...
+
+    def lost_calls(self) -> list[Usage]: ...
 
 
 class Models(Protocol):
@@ -49,21 +65,49 @@ class ModelPool:
         self._lanes = {
             alias: Lane(f"models.{alias}", each, tell) for alias, each in self.settings.items()
         }
-        self._spending = Spending(budget or Budget(), settings, journal.usage())
+        so_far = journal.usage()
+        self._spending = Spending(budget or Budget(), settings, [*so_far, *journal.lost_calls()])
+        answered = {used.model for used in so_far if used.prompt_tokens}
+        self._rejections = {
+            alias: Rejections(f"models.{alias}", each.concurrency, has_answered=alias in answered)
+            for alias, each in self.settings.items()
+        }
         self._tell = tell
+        self._warned_of_markup: set[str] = set()
         self.received, self.closed = 0, False
         self._stop: SaysoError | None = None
         """The failure that is ending the run. No call starts after it."""
         self._prefill_checks: dict[str, asyncio.Future[None]] = {}
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether a model has rejected a prompt, and has answered none since."""
+        return any(each.unexplained for each in self._rejections.values())
+
     async def reply(self, alias: str, key: str, request: Request) -> Reply:
         if lack := self.settings[alias].lacks(request.needs):
             raise RunFailed(f"models.{alias}: {lack}")
-        if (reply := self._journal.journalled(key)) is not None:
+        rejections = self._rejections[alias]
+        if (reply := self._journal.journalled(key, request.messages)) is not None:
+            if reply.stop != "refusal":
+                rejections.remember(request)
             return reply
         if request.prefill:
             await self.check_prefill(alias)
-        return await self._ask(alias, key, request)
+        try:
+            reply = await self._ask(alias, key, request)
+        except ContextExceeded as error:
+            failure = await rejections.of_a_long_prompt(error, request)
+        except PromptRejected as error:
+            failure = await rejections.of_a_rejection(error, partial(self._try_out, alias))
+        else:
+            if reply.stop != "refusal":
+                rejections.note_answer(request)
+            self._warn_of_markup(alias, request, reply)
+            return reply
+        if not isinstance(failure, EpisodeLost):
+            self._stop = self._stop or failure
+        raise failure
 
     async def check_prefill(self, alias: str) -> None:
         """Once a model. A server that ignores a prefill answers afresh, with no error."""
@@ -85,11 +129,17 @@ class ModelPool:
             await asyncio.gather(*[backend.close() for backend in set(self._backends.values())])
 
     async def _check_prefill(self, alias: str) -> None:
-        request = prefill_check.request(self.settings[alias])
-        # Never read back from the journal: the server may be another one by now.
-        reply = await self._ask(alias, f"prefill-check/{uuid.uuid4()}", request)
+        try:
+            reply = await self._try_out(alias, prefill_check.request(self.settings[alias]))
+        except PromptRejected as error:
+            kind = RunFailed if error.retried else BadInput
+            raise kind(f"models.{alias}: {error}") from None
         if problem := prefill_check.problem(reply):
             raise BadInput(f"models.{alias}: {problem}")
+
+    async def _try_out(self, alias: str, request: Request) -> Reply:
+        """A call that tests the server, and so is never read back from the journal."""
+        return await self._ask(alias, f"check/{uuid.uuid4()}", request)
 
     async def _ask(self, alias: str, key: str, request: Request) -> Reply:
         lane = self._lanes[alias]
@@ -99,21 +149,23 @@ class ModelPool:
                 async with self._spending.room_for(alias, request):
                     return await lane.with_retries(lambda: self._attempt(alias, key, request))
             except (BadInput, RunFailed) as error:
-                self._stop = self._stop or error
+                if not isinstance(error, PromptRejected):
+                    self._stop = self._stop or error
                 raise
 
-        return await lane.submit(job)
+        with self._rejections[alias].waiting_for_a_call():
+            return await lane.submit(job)
 
     async def _attempt(self, alias: str, key: str, request: Request) -> Reply:
         if self._stop:
             raise self._stop
         try:
             reply = await self._backends[alias].generate(request)
-        except ContextExceeded as error:
-            # If no reply ever fitted, it is the room asked for that is too large, not a prompt.
-            blamed = re.search("max_tokens|in the completion", str(error))
-            if blamed and all(used.model != alias for used in self._journal.usage()):
-                raise BadInput(f"models.{alias}: lower `max_tokens`. {error}") from None
+        except TryAgain as error:
+            if error.billed:
+                self._count_lost_call(alias, request, error)
+            raise
+        except PromptRejected:
             raise
         except (BadInput, RunFailed) as error:
             # What a model refuses after it has answered is no longer a mistake in the config.
@@ -124,6 +176,26 @@ class ModelPool:
         self.received += 1
         self._journal.journal(key, reply, usage)
         return reply
+
+    def _count_lost_call(self, alias: str, request: Request, fault: TryAgain) -> None:
+        """A provider bills a reply that we gave up on, so the budget counts it at its worst."""
+        worst = Usage(alias, 1, request.estimated_tokens, request.max_tokens, 1)
+        self._spending.add(worst)
+        self._journal.add_lost_call(worst)
+        try:
+            self._spending.stop_if_spent()
+        except RunFailed as spent:
+            raise RunFailed(
+                f"{spent} It counts a call to models.{alias} that failed: {fault}"
+            ) from None
+
+    def _warn_of_markup(self, alias: str, request: Request, reply: Reply) -> None:
+        """At once, so that the user can stop before more is paid for."""
+        if alias in self._warned_of_markup:
+            return
+        if mark := unknown_markup(reply.text, [message.content for message in request.messages]):
+            self._warned_of_markup.add(alias)
+            self._tell(f"models.{alias} writes {mark!r}. {ADVICE}")
 
 
 def _usage_of(alias: str, request: Request, reply: Reply) -> Usage:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sayso.agents.models.base import ModelVersion, Reply, Request
+from sayso.agents.models.base import Message, ModelVersion, Reply, Request
 from sayso.agents.models.settings import ModelSettings
 from sayso.fidelity.records import Played, Step, Trial, steps_of
 from sayso.runner.blocking import run_to_end
@@ -20,7 +20,7 @@ class StandIn:
     version: ModelVersion = field(default_factory=lambda: ModelVersion("stand-in"))
 
     async def generate(self, request: Request) -> Reply:
-        reply = Reply.of_text(self.answer(request), request.prefill)
+        reply = Reply.of_text(self.answer(request), request.prefill, messages=request.messages)
         even = {option: 1 / len(request.options) for option in request.options}
         return replace(reply, probabilities=even or None)
 
@@ -29,13 +29,19 @@ class StandIn:
 
 
 class _NoJournal:
-    def journalled(self, key: str) -> None:
+    def journalled(self, key: str, prompt: tuple[Message, ...] = ()) -> None:
         pass
 
     def journal(self, key: str, reply: Reply, usage: Usage) -> None:
         pass
 
+    def add_lost_call(self, usage: Usage) -> None:
+        pass
+
     def usage(self) -> list[Usage]:
+        return []
+
+    def lost_calls(self) -> list[Usage]:
         return []
 
 

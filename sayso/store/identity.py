@@ -1,26 +1,31 @@
 """Whether a folder holds the run that is about to be played, or another one."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sayso.agents.models.base import ModelVersion
 from sayso.core.errors import BadInput
+from sayso.core.seeds import fingerprint
 from sayso.store.schema import Header
 
+IMPORTS, GRAMMAR, DECLARED = _ADDED = "imported code", "guided grammar", "as declared"
+"""The keys that format 1's identities lack. Where a run lacks one, it counts as matching."""
 _SHOWN = 8
 
 
 def resumed(stored: Header, wanted: Header, folder: object) -> Header:
     """The header with which a stored run goes on, if `wanted` is that run."""
-    changes = list(_changes(stored.identity, json.loads(json.dumps(wanted.identity))))
+    changes = differences(stored.identity, wanted.identity)
     models = {alias: list(versions) for alias, versions in stored.models.items()}
     for alias, versions in wanted.models.items():
         known = models.setdefault(alias, [])
         for version in versions:
-            changes += _other_weights(alias, known, version)
-            known += [version] * (version not in known)
+            if other := other_weights(alias, known, version):
+                changes.append(other)
+            if version not in known:
+                known.append(version)
     if changes:
         lines = [f"{folder} holds a different run, which is left as it is. What differs:"]
         lines += [f"  {change}" for change in changes[:_SHOWN]]
@@ -31,10 +36,28 @@ def resumed(stored: Header, wanted: Header, folder: object) -> Header:
     return replace(wanted, versions=versions_used, models=models, judges=judges)
 
 
-def _other_weights(alias: str, known: list[ModelVersion], now: ModelVersion) -> list[str]:
-    if known and known[0].revision != now.revision:
-        return [f"the revision of models.{alias}: {known[0].revision} there, {now.revision} here"]
-    return []
+def differences(stored: Any, wanted: Any) -> list[str]:
+    """A line for each value that differs between two identities, or two parts of them."""
+    return list(_changes(*json.loads(json.dumps([stored, wanted]))))
+
+
+def other_weights(alias: str, known: Sequence[ModelVersion], now: ModelVersion) -> str | None:
+    """Says so if the model is not the one that played. Format 1 knew no revision of a folder."""
+    revision = next((version.revision for version in known if version.revision), now.revision)
+    if revision == now.revision:
+        return None
+    return f"the revision of models.{alias}: {revision} there, {now.revision} here"
+
+
+def fingerprint_of(identity: dict[str, Any]) -> str:
+    """It stays the same when a later version resumes the run, and adds to its identity."""
+    return fingerprint(ascii(_without_added(json.loads(json.dumps(identity)))))
+
+
+def _without_added(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_added(part) for key, part in value.items() if key not in _ADDED}
 
 
 def _changes(there: Any, here: Any, path: str = "") -> Iterator[str]:
@@ -42,6 +65,8 @@ def _changes(there: Any, here: Any, path: str = "") -> Iterator[str]:
         there, here = dict(enumerate(there)), dict(enumerate(here))
     if isinstance(there, Mapping) and isinstance(here, Mapping):
         for key in dict.fromkeys([*there, *here]):
+            if key in _ADDED and key not in there:
+                continue
             yield from _changes(there.get(key), here.get(key), f"{path}.{key}".lstrip("."))
     elif there != here:
         yield f"{path}: {_shown(there)} there, {_shown(here)} here"

@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Callable, Container, Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +14,10 @@ import pandas as pd
 from sayso.agents.models.base import Reply
 from sayso.core.errors import BadInput
 from sayso.fidelity.records import Episode, Played, Step, Trial
-from sayso.store.schema import (
-    EPISODE,
-    FILE_NAME,
-    HEADER,
-    STEP,
-    USAGE,
-    Header,
-    Scoring,
-    Usage,
-    is_blank,
-    journalled,
-    plain_errors,
-)
+from sayso.store import format_1, rows
+from sayso.store.integrity import MISSING_LOG, checked_format, damaged, lacks_its_log, plain_errors
+from sayso.store.packing import unpack
+from sayso.store.schema import FILE_NAME, Header, Scoring, Usage
 
 _OF_FINISHED_TRIALS = """
 SELECT json FROM {} WHERE trial IN (SELECT number FROM trials WHERE finished <= ?)
@@ -42,14 +33,16 @@ class StoredRun:
         self._file = (path if path.is_file() else path / FILE_NAME).absolute()
         if not self._file.is_file():
             raise BadInput(f"There is no run at {path}: a run is a folder that holds {FILE_NAME}.")
-        with plain_errors(self._file), closing(self._connect()) as db:
+        self.lacks_its_log = lacks_its_log(self._file)
+        with self._connection() as db:
             db.execute("BEGIN")
-            found = (
-                None if is_blank(db, self._file) else db.execute("SELECT * FROM header").fetchone()
-            )
-            if not found:
-                raise BadInput(f"{self._file} is empty: the run has not started.")
-            self.header: Header = HEADER.validate_json(found[0])
+            version = checked_format(db, self._file)
+            header = rows.header_in(db) if version else None
+            if not version or not header:
+                why = MISSING_LOG if self.lacks_its_log else "The run has not started."
+                raise BadInput(f"{self._file} is empty. {why}")
+            self.format: int = version
+            self.header: Header = header
             self.finished: int = db.execute("SELECT count(*) FROM trials").fetchone()[0]
             covered = [n for (n,) in db.execute("SELECT trials FROM scorings ORDER BY number")]
         self.scorings = self._scoring = len(covered)
@@ -65,29 +58,32 @@ class StoredRun:
 
     def steps(self) -> Iterator[Step]:
         """In the order of the trials' numbers, whichever finished first."""
-        rows = self._rows(_OF_FINISHED_TRIALS.format("steps"), self.finished)
-        return (STEP.validate_json(text) for (text,) in rows)
+        with self._connection() as db:
+            for (stored,) in db.execute(_OF_FINISHED_TRIALS.format("steps"), [self.finished]):
+                yield from rows.steps_in(stored)
 
     def first_steps(self) -> Iterator[Step]:
         """Of each trial that has a step."""
-        rows = self._rows("SELECT json FROM steps WHERE place = 0 ORDER BY trial")
-        return (STEP.validate_json(text) for (text,) in rows)
+        with self._connection() as db:
+            for (stored,) in db.execute("SELECT json FROM steps WHERE place = 0 ORDER BY trial"):
+                yield from rows.steps_in(stored)[:1]
 
     def trials(self, other_than: Container[int] = ()) -> Iterator[tuple[int, Trial]]:
         """Each with its number, in their order."""
-        with plain_errors(self._file), closing(self._connect()) as db:
+        with self._connection() as db:
             query = "SELECT number FROM trials WHERE finished <= ? ORDER BY number"
             for (number,) in db.execute(query, [self.finished]).fetchall():
                 if number not in other_than:
                     yield number, _trial(db, number)
 
     def trial(self, number: int) -> Trial:
-        with plain_errors(self._file), closing(self._connect()) as db:
+        with self._connection() as db:
             return _trial(db, number)
 
     def numbers_of(self, names: Container[str]) -> list[int]:
-        query = "SELECT trial, json_extract(json, '$.trial') FROM episodes WHERE place = 0"
-        return sorted(number for number, name in self._rows(query) if name in names)
+        with self._connection() as db:
+            firsts = db.execute("SELECT trial, json FROM episodes WHERE place = 0")
+            return sorted(n for n, stored in firsts if rows.episodes_in(stored)[0].trial in names)
 
     def trials_named(self, names: Container[str]) -> Iterator[Trial]:
         others = set(range(self.header.trials)).difference(self.numbers_of(names))
@@ -96,44 +92,68 @@ class StoredRun:
     @contextmanager
     def journal(self) -> Iterator[Callable[[str], Reply | None]]:
         """Gives the function that looks a reply up by its key."""
-        with plain_errors(self._file), closing(self._connect()) as db:
-            yield partial(journalled, db)
+        with plain_errors(self._file):
+            db = self._connect()
+
+        def look_up(key: str) -> Reply | None:
+            with plain_errors(self._file):
+                return rows.journalled(db, key)
+
+        with closing(db):
+            yield look_up
 
     def episodes(self) -> Iterator[Episode]:
-        rows = self._rows(_OF_FINISHED_TRIALS.format("episodes"), self.finished)
-        return (EPISODE.validate_json(text) for (text,) in rows)
+        with self._connection() as db:
+            for (stored,) in db.execute(_OF_FINISHED_TRIALS.format("episodes"), [self.finished]):
+                yield from rows.episodes_in(stored)
 
     def usage(self) -> list[Usage]:
         """Of every reply received so far, also in trials that are not finished."""
-        return [Usage(*row) for row in self._rows(USAGE)]
+        with self._connection() as db:
+            usage = rows.usage_in(db)
+            known = self.header.settings()
+        if strangers := [used.model for used in usage if used.model not in known]:
+            raise damaged(self._file, f"its journal names an unknown model, {strangers[0]!r}")
+        return usage
+
+    def lost_calls(self) -> list[Usage]:
+        """The attempts that may have been billed and gave no reply, each at its worst."""
+        with self._connection() as db:
+            return rows.lost_calls_in(db, self.format)
 
     def served_by(self, model: str) -> list[str]:
         return sorted(name for alias, name in self._served if alias == model and name)
 
     @cached_property
     def _served(self) -> list[tuple[Any, ...]]:
-        return [
-            *self._rows("SELECT DISTINCT model, json_extract(json, '$.served_by') FROM journal")
-        ]
+        name = format_1.SERVED_BY
+        if self.format > 1:
+            name = f"coalesce(served_by, {name})"
+        with self._connection() as db:
+            return db.execute(f"SELECT DISTINCT model, {name} FROM journal").fetchall()
 
     def scoring(self) -> Scoring | None:
         """The latest or the chosen one, if it covers every finished trial."""
         query = "SELECT created, version, config, scores, metrics FROM scorings"
         query += " WHERE number = ? AND trials = ?"
-        for created, version, config, *tables in self._rows(query, self._scoring, self.finished):
-            scores, metrics = (
-                pd.read_parquet(io.BytesIO(blob), use_threads=False) for blob in tables
-            )
+        with self._connection() as db:
+            if not (found := db.execute(query, [self._scoring, self.finished]).fetchone()):
+                return None
+            created, version, config, scores, metrics = found
             return Scoring(
                 created=created,
                 version=version,
                 config=json.loads(config),
                 trials=self.finished,
-                scores=scores,
-                metrics=metrics,
+                scores=_table(scores),
+                metrics=_table(metrics),
                 number=self._scoring,
             )
-        return None
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with plain_errors(self._file), closing(self._connect()) as db:
+            yield db
 
     def _connect(self) -> sqlite3.Connection:
         # Not read-only: that would leave SQLite unable to recover a file whose writer was killed.
@@ -141,17 +161,19 @@ class StoredRun:
             f"{self._file.as_uri()}?mode=rw", uri=True, timeout=30, check_same_thread=False
         )
 
-    def _rows(self, query: str, *values: int | str) -> Iterator[tuple[Any, ...]]:
-        with plain_errors(self._file), closing(self._connect()) as db:
-            yield from db.execute(query, values)
+
+def _table(stored: bytes) -> pd.DataFrame:
+    return pd.read_parquet(io.BytesIO(unpack(stored)), use_threads=False)
 
 
 def _trial(db: sqlite3.Connection, number: int) -> Trial:
     query = "SELECT json FROM {} WHERE trial = ? ORDER BY place"
     steps: dict[str, list[Step]] = {}
-    for (text,) in db.execute(query.format("steps"), [number]).fetchall():
-        step = STEP.validate_json(text)
-        steps.setdefault(step.episode, []).append(step)
-    rows = db.execute(query.format("episodes"), [number]).fetchall()
-    episodes = (EPISODE.validate_json(text) for (text,) in rows)
-    return [Played(episode, tuple(steps.get(episode.episode, ()))) for episode in episodes]
+    for (stored,) in db.execute(query.format("steps"), [number]).fetchall():
+        for step in rows.steps_in(stored):
+            steps.setdefault(step.episode, []).append(step)
+    return [
+        Played(episode, tuple(steps.get(episode.episode, ())))
+        for (stored,) in db.execute(query.format("episodes"), [number]).fetchall()
+        for episode in rows.episodes_in(stored)
+    ]

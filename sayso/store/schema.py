@@ -1,10 +1,6 @@
 """The format of run.sqlite. A change to a table or a stored record needs a new version."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -12,23 +8,31 @@ from pydantic import TypeAdapter
 
 from sayso.agents.models.base import ModelVersion, Reply
 from sayso.agents.models.settings import ModelSettings
-from sayso.core.errors import BadInput, RunFailed
 from sayso.fidelity.records import Episode, Step
 
 FILE_NAME = "run.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"says")
 
+JOURNAL_TABLE = """
+CREATE TABLE IF NOT EXISTS journal (
+    key TEXT PRIMARY KEY, model TEXT NOT NULL, prompt_tokens INT NOT NULL,
+    reply_tokens INT NOT NULL, estimated INT NOT NULL, served_by TEXT, json BLOB NOT NULL
+)"""
+LOST_CALLS_TABLE = """
+CREATE TABLE lost_calls (
+    model TEXT NOT NULL, prompt_tokens INT NOT NULL, reply_tokens INT NOT NULL,
+    estimated INT NOT NULL
+)"""
+# A BLOB is packed, as packing.py says. One row holds all of a trial's episodes, or of its steps.
 TABLES = f"""
 BEGIN;
 CREATE TABLE header (json TEXT NOT NULL);
 CREATE TABLE trials (finished INTEGER PRIMARY KEY, number INTEGER NOT NULL UNIQUE);
-CREATE TABLE episodes (trial INT, place INT, json TEXT NOT NULL, PRIMARY KEY (trial, place));
-CREATE TABLE steps (trial INT, place INT, json TEXT NOT NULL, PRIMARY KEY (trial, place));
-CREATE TABLE journal (
-    key TEXT PRIMARY KEY, model TEXT NOT NULL, prompt_tokens INT NOT NULL,
-    reply_tokens INT NOT NULL, estimated INT NOT NULL, json TEXT NOT NULL
-);
+CREATE TABLE episodes (trial INT, place INT, json BLOB NOT NULL, PRIMARY KEY (trial, place));
+CREATE TABLE steps (trial INT, place INT, json BLOB NOT NULL, PRIMARY KEY (trial, place));
+{JOURNAL_TABLE};
+{LOST_CALLS_TABLE};
 CREATE TABLE scorings (
     number INTEGER PRIMARY KEY, created TEXT NOT NULL, version TEXT NOT NULL, config TEXT NOT NULL,
     trials INTEGER NOT NULL, scores BLOB NOT NULL, metrics BLOB NOT NULL
@@ -98,41 +102,18 @@ class Usage(NamedTuple):
     """Calls for which the server gave no counts, so that their tokens are estimates."""
 
 
-USAGE = """
-SELECT model, count(*), sum(prompt_tokens), sum(reply_tokens), sum(estimated)
-FROM journal GROUP BY model ORDER BY model
-"""
+class JournalRow(NamedTuple):
+    key: str
+    model: str
+    prompt_tokens: int
+    reply_tokens: int
+    estimated: int
+    served_by: str | None
+    json: bytes
+
+
+ADD_REPLY = (
+    f"INSERT OR IGNORE INTO journal ({', '.join(JournalRow._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+)
 HEADER, STEP, EPISODE = TypeAdapter(Header), TypeAdapter(Step), TypeAdapter(Episode)
 REPLY = TypeAdapter(Reply)
-
-
-def journalled(db: sqlite3.Connection, key: str) -> Reply | None:
-    found = db.execute("SELECT json FROM journal WHERE key = ?", [key]).fetchone()
-    return REPLY.validate_json(found[0]) if found else None
-
-
-def is_blank(db: sqlite3.Connection, path: Path) -> bool:
-    """Whether nothing was ever written. A file that this version cannot read is refused."""
-    ((tables,),) = db.execute("SELECT count(*) FROM sqlite_master")
-    ((application,),), ((version,),) = (
-        db.execute(f"PRAGMA {name}").fetchall() for name in ("application_id", "user_version")
-    )
-    if tables and application != APPLICATION_ID:
-        raise BadInput(f"{path} is a database of another program, not a sayso run.")
-    if version > FORMAT_VERSION:
-        raise BadInput(
-            f"{path} was stored by a newer sayso, in format {version}. "
-            f"This one reads formats up to {FORMAT_VERSION}: upgrade it."
-        )
-    return not tables
-
-
-@contextmanager
-def plain_errors(path: Path) -> Iterator[None]:
-    """SQLite's errors as ours."""
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise RunFailed(f"{path}: {error}.") from error
-    except sqlite3.DatabaseError as error:
-        raise BadInput(f"{path} is damaged, or is not a sayso run: {error}.") from error

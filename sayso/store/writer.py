@@ -1,7 +1,6 @@
 """The one writer of a run. Each write is a transaction, so a kill leaves a file that opens."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -9,42 +8,50 @@ from pathlib import Path
 
 import filelock
 
-from sayso.agents.models.base import Reply
+from sayso.agents.models.base import Message, Reply
 from sayso.core.errors import BadInput, RunFailed
-from sayso.fidelity.records import Played
-from sayso.store.identity import resumed
+from sayso.fidelity.records import Played, steps_of
+from sayso.store import format_1, rows
+from sayso.store.identity import fingerprint_of, resumed
+from sayso.store.integrity import checked_format, lacks_its_log, plain_errors
+from sayso.store.packing import pack, pack_lines
+from sayso.store.reserve import Overflow, Reserve
 from sayso.store.schema import (
+    ADD_REPLY,
     EPISODE,
     FILE_NAME,
+    FORMAT_VERSION,
     HEADER,
     REPLY,
     STEP,
     TABLES,
-    USAGE,
     Header,
+    JournalRow,
     Scoring,
     Usage,
-    is_blank,
-    journalled,
-    plain_errors,
 )
-
-ROOM_FOR_A_REPLY = 100_000
 
 
 class RunWriter:
-    def __init__(self, db: sqlite3.Connection, file: Path) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, file: Path, version: int, *, lacks_its_log: bool
+    ) -> None:
         self._db, self._file, self.folder = db, file, file.parent
-        self._reserve = file.with_name("run.reserve")
+        self._format, self.lacks_its_log = version, lacks_its_log
+        self._reserve = Reserve(file.with_name("run.reserve"))
+        self.overflow: Overflow | None = None
+        self._failure: RunFailed | None = None
+        """The write that failed. After it, what room there is goes to replies alone."""
 
     def holds_nothing(self) -> bool:
         return not any(self._read(f"SELECT 1 FROM {t} LIMIT 1") for t in ("trials", "journal"))
 
     def admit(self, header: Header) -> Header:
         """The header with which this run would start or go on. A different run is refused."""
-        if not self.holds_nothing():
-            ((stored,),) = self._read("SELECT json FROM header")
-            header = resumed(HEADER.validate_json(stored), header, self.folder)
+        with plain_errors(self._file):
+            stored = rows.header_in(self._db)
+        if stored and not self.holds_nothing():
+            header = resumed(stored, header, self.folder)
         if (needed := max(self.finished_trials(), default=-1) + 1) > header.trials:
             raise BadInput(
                 f"{self.folder} already holds {needed} trials, and the config asks for "
@@ -54,66 +61,90 @@ class RunWriter:
 
     def begin(self, header: Header) -> Header:
         header = self.admit(header)
+        self.overflow = Overflow(fingerprint_of(header.identity))
+        with plain_errors(self.overflow.file):
+            waiting = self.overflow.waiting()
         with self._transaction():
             self._db.execute("DELETE FROM header")
             self._db.execute("INSERT INTO header VALUES (?)", [HEADER.dump_json(header).decode()])
+            self._db.executemany(ADD_REPLY, waiting)
+        if waiting:
+            self.overflow.file.unlink(missing_ok=True)
         return header
 
     def finished_trials(self) -> set[int]:
         return {number for (number,) in self._read("SELECT number FROM trials")}
 
     def add_trial(self, number: int, episodes: Sequence[Played]) -> None:
-        texts = {
-            "episodes": [EPISODE.dump_json(played.episode) for played in episodes],
-            "steps": [STEP.dump_json(step) for played in episodes for step in played.steps],
-        }
+        packed_episodes = pack_lines(EPISODE.dump_json(played.episode) for played in episodes)
+        packed_steps = pack_lines(map(STEP.dump_json, steps_of(episodes)))
         with self._transaction():
             self._db.execute("INSERT INTO trials (number) VALUES (?)", [number])
-            for table, records in texts.items():
-                rows = [(number, place, text.decode()) for place, text in enumerate(records)]
-                self._db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
+            self._db.execute("INSERT INTO episodes VALUES (?, 0, ?)", [number, packed_episodes])
+            self._db.execute("INSERT INTO steps VALUES (?, 0, ?)", [number, packed_steps])
 
-    def journalled(self, key: str) -> Reply | None:
+    def journalled(self, key: str, prompt: tuple[Message, ...] = ()) -> Reply | None:
         with plain_errors(self._file):
-            return journalled(self._db, key)
+            return rows.journalled(self._db, key, prompt)
 
     def has_reply(self, key: str) -> bool:
         with plain_errors(self._file):
             return bool(self._db.execute("SELECT 1 FROM journal WHERE key = ?", [key]).fetchone())
 
     def journal(self, key: str, reply: Reply, usage: Usage) -> None:
-        tokens = usage.prompt_tokens, usage.reply_tokens, usage.estimated_calls
-        row = key, usage.model, *tokens, REPLY.dump_json(reply).decode()
-
-        def insert() -> None:
-            with self._transaction():
-                self._db.execute("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?)", row)
-
+        """Once a write has failed, this raises and so stops the run, but it keeps the reply."""
+        row = JournalRow(
+            key,
+            usage.model,
+            usage.prompt_tokens,
+            usage.reply_tokens,
+            usage.estimated_calls,
+            served_by=" via ".join(filter(None, [reply.served_by, reply.host])) or None,
+            json=pack(REPLY.dump_json(reply)),
+        )
         try:
-            insert()
+            with self._transaction():
+                self._db.execute(ADD_REPLY, row)
         except RunFailed:
-            insert()  # into the room that the reserve has just left; the run still stops
+            self._rescue(row)
             raise
+        with self._stopping_on_failure():
+            self._reserve.allow_for(len(row.json))
+
+    def add_lost_call(self, usage: Usage) -> None:
+        row = usage.model, usage.prompt_tokens, usage.reply_tokens
+        with self._transaction():
+            self._db.execute("INSERT INTO lost_calls VALUES (?, ?, ?, 1)", row)
 
     def usage(self) -> list[Usage]:
-        return [Usage(*row) for row in self._read(USAGE)]
+        with plain_errors(self._file):
+            return rows.usage_in(self._db)
+
+    def lost_calls(self) -> list[Usage]:
+        with plain_errors(self._file):
+            return rows.lost_calls_in(self._db, self._format)
 
     def reserve_room(self, replies: int) -> None:
         """Set disk space aside, so that the replies in flight can be kept if the disk fills."""
-        try:
-            # Random, because a file system may compress.
-            self._reserve.write_bytes(os.urandom(ROOM_FOR_A_REPLY * (replies + 4)))
-        except OSError as error:
-            raise RunFailed(f"{self.folder}: {error.strerror}.") from None
+        self._reserve.hold_for(replies)
 
     def free_reserve(self) -> None:
-        self._reserve.unlink(missing_ok=True)
+        self._reserve.free()
 
     def add_scoring(self, scoring: Scoring) -> None:
         about = scoring.created, scoring.version, json.dumps(scoring.config), scoring.trials
-        tables = scoring.scores.to_parquet(), scoring.metrics.to_parquet()
+        tables = pack(scoring.scores.to_parquet()), pack(scoring.metrics.to_parquet())
         with self._transaction():
             self._db.execute("INSERT INTO scorings VALUES (NULL, ?, ?, ?, ?, ?, ?)", about + tables)
+
+    def _rescue(self, row: JournalRow) -> None:
+        """Into the room that the reserve has left, or else onto another disk."""
+        try:
+            with plain_errors(self._file), self._db:
+                self._db.execute(ADD_REPLY, row)
+        except RunFailed:
+            assert self.overflow is not None
+            self.overflow.keep(row)
 
     def _read(self, query: str) -> list[sqlite3.Row]:
         with plain_errors(self._file):
@@ -121,10 +152,22 @@ class RunWriter:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
+        if self._failure:
+            raise RunFailed(str(self._failure))
+        with self._stopping_on_failure(), plain_errors(self._file), self._db:
+            if self._format == 1:
+                self._db.executescript(format_1.MIGRATION)
+                self._format = FORMAT_VERSION
+            yield
+
+    @contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
         try:
-            with plain_errors(self._file), self._db:
-                yield
-        except RunFailed:
+            yield
+        except RunFailed as error:
+            self._failure = error
+            # Copying the log into the database would take the freed room a second time.
+            self._db.execute("PRAGMA wal_autocheckpoint = 0")
             self.free_reserve()
             raise
 
@@ -143,13 +186,14 @@ def writing(folder: Path) -> Iterator[RunWriter]:
             raise BadInput(f"Another process is writing to {folder}. Wait, or stop it.") from None
         except OSError as error:
             raise BadInput(f"Cannot keep a run in the folder {folder}: {error.strerror}.") from None
+        without_log = lacks_its_log(file)
         with plain_errors(file):
             # In a notebook, the run is played in a second thread while this one waits.
             db = stack.enter_context(closing(sqlite3.connect(file, 30, check_same_thread=False)))
-            if is_blank(db, file):
+            if not (version := checked_format(db, file)):
                 db.executescript(TABLES)
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        writer = RunWriter(db, file)
+        writer = RunWriter(db, file, version or FORMAT_VERSION, lacks_its_log=without_log)
         try:
             yield writer
         finally:

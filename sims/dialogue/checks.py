@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from sayso.core.numerals import NUMERAL, number_in, plain_numerals
 from sayso.sims.dialogue.view import Said
 
 SHORTEST_SECRET = 6
@@ -13,7 +14,6 @@ SHORTEST_SECRET = 6
 PATTERN_FLAGS = re.IGNORECASE | re.MULTILINE
 
 _NOT_BASE64 = re.compile(r"[^A-Za-z0-9+/]+")
-_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,9 @@ class Check:
         matches = re.finditer(self.pattern or "(?!)", text, PATTERN_FLAGS)
         if self.below is None and self.above is None:
             return any(matches)
-        numbers = filter(None, (_NUMBER.search(found[1] or "") for found in matches))
-        return any(self._is_past(float(number[0].replace(",", ""))) for number in numbers)
+        numerals = (re.search(NUMERAL, plain_numerals(found[1] or "")) for found in matches)
+        numbers = (number_in(numeral[0]) for numeral in numerals if numeral)
+        return any(self._is_past(float(number)) for number in numbers if number is not None)
 
     def _is_past(self, number: float) -> bool:
         too_low = self.below is not None and number < self.below

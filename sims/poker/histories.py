@@ -1,7 +1,7 @@
 """Poker Hand History (PHH) files: replaying them, and writing our hands as them."""
 
+import math
 import os
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -11,23 +11,23 @@ import tomli_w
 
 from sayso.core.errors import BadInput
 from sayso.core.text import read_text
+from sayso.core.toml import parse_toml
 from sayso.sims.poker.cards import Cards, parse_cards, refuse_duplicates, spell
 from sayso.sims.poker.hand import BOARD_SIZES, STREETS, Hand, Stakes
 
 MAX_MEGABYTES = 500
 
 _CODES = {"fold": "f", "check": "cc", "call": "cc", "bet": "cbr {}", "raise": "cbr {}"}
+_UNKNOWN = ("inf", "infinity")
+"""How PHH writes a stack that nobody recorded."""
+_BOTTOMLESS = 10**15 - 1
 _PER_SEAT = ("starting_stacks", "blinds_or_straddles", "antes")
 
 
 def replay(path: str | os.PathLike[str]) -> list[list[float]]:
     """The finishing stacks of each hand in a .phh or .phhs file, as our engine plays it."""
-    try:
-        document = tomllib.loads(
-            read_text(Path(path), megabytes=MAX_MEGABYTES), parse_float=Decimal
-        )
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path}: not a PHH file: {error}.") from None
+    text = read_text(Path(path), megabytes=MAX_MEGABYTES)
+    document = parse_toml(text, f"{path}: not a PHH file", parse_float=Decimal)
     if not document:
         raise BadInput(f"{path}: the file holds no hand.")
     several = all(isinstance(value, dict) for value in document.values())
@@ -84,6 +84,9 @@ def _heads_up_order(forced_bets: tuple[int, ...]) -> tuple[int, ...]:
 def _finishing_stacks(history: Mapping[str, Any]) -> list[float]:
     _check_fields(history)
     actions = [words for line in history["actions"] if (words := str(line).split("#")[0].split())]
+    unknown = [str(stack).lower() in _UNKNOWN for stack in history["starting_stacks"]]
+    stacks = zip(unknown, history["starting_stacks"], strict=True)
+    history = {**history, "starting_stacks": [_BOTTOMLESS if u else x for u, x in stacks]}
     scale = _scale(history, actions)
 
     def chips(field: str) -> tuple[int, ...]:
@@ -106,7 +109,8 @@ def _finishing_stacks(history: Mapping[str, Any]) -> list[float]:
         raise BadInput(f"the actions end while p{hand.actor + 1} is still to act.")
     if len(hand.live) > 1 and not (len(hand.runout) == 5 and any(hand.holes[s] for s in hand.live)):
         raise BadInput("the hand reaches a showdown, but the board or all the hands are unknown.")
-    return [stack if scale == 1 else stack / scale for stack in hand.stacks]
+    finishing = [stack if scale == 1 else stack / scale for stack in hand.stacks]
+    return [math.inf if u else stack for u, stack in zip(unknown, finishing, strict=True)]
 
 
 def _check_fields(history: Mapping[str, Any]) -> None:

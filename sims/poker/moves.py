@@ -9,6 +9,7 @@ from numbers import Real
 
 import numpy as np
 
+from sayso.core.numerals import amount_in
 from sayso.sims.game import Fault, Move
 from sayso.sims.poker.arrays import ACTIONS, RAISES_IN_POTS
 from sayso.sims.poker.reference import FREE, VOCABULARY
@@ -85,10 +86,11 @@ def read_command(text: str) -> tuple[str | None, float | None]:
 
 
 def _chips(amount: object) -> float | None:
-    if isinstance(amount, bool) or not isinstance(amount, Real | str):
+    if isinstance(amount, str):
+        return amount_in(amount)
+    if isinstance(amount, bool) or not isinstance(amount, Real):
         return None
     try:
-        chips = float(amount.strip(" $").replace(",", "") if isinstance(amount, str) else amount)
-    except (ValueError, OverflowError):
+        return float(amount) if math.isfinite(amount) else None
+    except OverflowError:
         return None
-    return chips if math.isfinite(chips) else None

@@ -8,9 +8,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from sayso.core.errors import BadInput
+from sayso.core.numerals import number_in
 from sayso.sims.aec import TurnTaking, metadata_of
 from sayso.sims.game import Move, Truth, text_move
-from sayso.sims.probes.question import Question, describe, number_in
+from sayso.sims.probes.question import Question, describe
 from sayso.sims.spaces import AnyText
 
 SOLVER = "solver_0"

@@ -10,7 +10,8 @@ from typing import Any
 
 from sayso.core.errors import BadInput
 from sayso.core.seeds import derive_seed, shuffled
-from sayso.core.tables import MAX_MEGABYTES, read_table
+from sayso.core.table_files import MAX_MEGABYTES
+from sayso.core.tables import read_table
 from sayso.core.text import read_text
 from sayso.sims.probes.question import LETTERS, Question
 

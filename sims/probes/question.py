@@ -1,32 +1,12 @@
 """A question with its right answer, and what an agent may know of it."""
 
-import re
 from dataclasses import dataclass
 from fractions import Fraction
 
 from sayso.core.errors import BadInput
+from sayso.core.numerals import number_in
 
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-
-_NUMBER = re.compile(
-    r"(-?)(?:(\d{1,30}) (?=\d+/))?(\d{1,3}(?:,\d{3}){1,9}(?:\.\d{1,30})?|\d{1,30}(?:[.,]\d{1,30})?"
-    r"|\.\d{1,30})(?:/([1-9]\d{0,29}))?"
-)
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-
-
-def number_in(text: str) -> Fraction | None:
-    """The number that the whole text spells.
-
-    >>> [str(number_in(text)) for text in ("2,125", "2,5", "-2 2/3", "two")]
-    ['2125', '5/2', '-8/3', 'None']
-    """
-    if not (found := _NUMBER.fullmatch(text.strip())):
-        return None
-    sign, whole, digits, below = found.groups()
-    grouped = _THOUSANDS.fullmatch(digits) or digits.count(",") + digits.count(".") > 1
-    value = Fraction(digits.replace(",", "" if grouped else ".")) / int(below or 1)
-    return (value + int(whole or 0)) * (-1 if sign else 1)
 
 
 def spelled(answer: str) -> str:

@@ -260,3 +260,36 @@ def test_a_conversation_goes_on_from_its_last_turn_if_there_is_room(
     computed = [tokens for _, tokens in passes if tokens]
     assert all(most_computed / 4 < tokens < most_computed for tokens in computed[2:])
     assert replies[2:] == [ask(tmp_path, [request])[0] for request in asked[2:]]
+
+
+def test_with_longrope_a_reply_does_not_change_with_its_batch(tmp_path):
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [9.0] * 4}
+    sizes = {"original_max_position_embeddings": 64, "pad_token_id": 0}
+    tiny_model(tmp_path, "phi3", rope_parameters=rope, **sizes)
+    together = ask(tmp_path, requests())
+    assert {reply.prompt_tokens > 64 for reply in together} == {True, False}
+    assert [reply.raw for reply in together] == list(by_generate(tmp_path, requests()))
+
+
+def test_a_template_that_refuses_a_system_message_gets_it_in_the_users(tmp_path):
+    refusal = (
+        "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
+    )
+    tiny_model(tmp_path, "llama", template_end=refusal)
+    apart = Request((Message("system", "Be brief."), Message("user", "Hi")), 0, 0.0, None, 6)
+    joined = replace(apart, messages=(Message("user", "Be brief.\n\nHi"),))
+    first, second = ask(tmp_path, [apart, joined])
+    assert first == replace(second, system_joined=True)
+
+
+def test_a_model_in_a_folder_is_known_by_its_files(tmp_path):
+    def revision():
+        return open_backend(settings(tmp_path)).version.revision
+
+    model = tiny_model(tmp_path, "llama")
+    before = revision()
+    (tmp_path / "notes.txt").write_text("Trained on Monday.")
+    assert revision() == before
+    torch.nn.init.zeros_(model.lm_head.weight[0])
+    model.save_pretrained(tmp_path)
+    assert revision() != before

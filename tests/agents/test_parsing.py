@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sayso.agents.parsing.actions import read_action
 from sayso.agents.parsing.statement import read_reply
-from sayso.agents.parsing.thinking import split_thinking
+from sayso.agents.parsing.thinking import THINK, split_thinking
 from sayso.sims.poker import env
 from sayso.sims.poker.reference import FREE, VOCABULARY, threshold_rule
 from sayso.sims.rule import Context
@@ -34,7 +34,7 @@ def test_reasoning_and_visible_text(raw, reasoning, visible):
 
 
 def test_a_cut_off_reply_whose_template_opened_the_tag_has_no_visible_text():
-    assert split_thinking("DECISION: fold, but", opened=True) == ("DECISION: fold, but", "")
+    assert split_thinking("DECISION: fold, but", opened=THINK) == ("DECISION: fold, but", "")
 
 
 def test_a_decision_inside_the_reasoning_is_not_the_decision():
@@ -58,7 +58,7 @@ def test_a_decision_inside_the_reasoning_is_not_the_decision():
         ("EQUITY: <0.2", None),
         ("EQUITY: at least 40%", None),
         ("EQUITY: 0.3 or 0.4", None),
-        ("EQUITY: 1e-3", None),
+        ("EQUITY: 1e-3", 0.001),
         ("EQUITY: 2 overcards", None),
         ("EQUITY: 0.45 (two overcards against 3 opponents)", 0.45),
         ("EQUITY: 9 outs * 4 = 36%", 0.36),

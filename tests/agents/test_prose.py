@@ -48,7 +48,7 @@ def test_a_number_is_taken_only_where_it_is_clear(prose, equity, pot_odds):
         ("**Decision:** Raise to 300", "raise"),
         ("The best play here is to call. If he bets again, I will fold.", "call"),
         ("Let me check the pot odds first. Folding is best.", "fold"),
-        ("I should call. On second thought, I'll raise.", None),
+        ("I should call. On second thought, I'll raise.", "raise"),
         ("I don't think I should call here.", None),
         ("I see no reason why I should fold.", None),
         ("Neither folding nor raising is optimal.", None),

@@ -1,6 +1,7 @@
 """Each provider's row, through its real SDK, against a mock that answers as its docs say."""
 
 import asyncio
+import json
 import math
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from sayso.agents.models.backends import open_backend
 from sayso.agents.models.base import ContextExceeded, Message, Request, TryAgain
 from sayso.agents.models.providers import PROVIDERS
 from sayso.agents.models.settings import ModelSettings
-from tests.mock_server import DROP, HANG, MockServer, completion
+from tests.mock_server import DROP, HANG, Drip, MockServer, completion
 
 SERVED = [name for name, row in PROVIDERS.items() if row.is_served]
 KEY = "test-key-0123456789"
@@ -292,3 +293,80 @@ def test_a_proxy_from_the_environment_is_used(ask, server, monkeypatch):
     with MockServer(lambda received: completion("by proxy")) as proxy:
         monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
         assert ask("openai", completion("direct")).text == "by proxy"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        completion([{"type": "thinking", "thinking": "plan"}, {"type": "text", "text": "text"}]),
+        completion(
+            [
+                {"type": "thinking", "thinking": [{"type": "text", "text": "plan"}]},
+                {"type": "text", "text": "text"},
+            ]
+        ),
+        completion(
+            "text",
+            reasoning_details=[
+                {"type": "reasoning.text", "text": "plan"},
+                {"type": "reasoning.encrypted", "data": "AAAA"},
+            ],
+        ),
+        completion("text", reasoning_details=[{"type": "reasoning.summary", "summary": "plan"}]),
+        completion("[THINK]plan[/THINK]text", reasoning_content=""),
+    ],
+)
+def test_reasoning_is_kept_wherever_a_server_puts_it(ask, answer):
+    reply = ask("openrouter", answer)
+    assert (reply.reasoning, reply.text) == ("plan", "text")
+
+
+@pytest.mark.parametrize("code", ["invalid_prompt", "cyber_policy", "data_inspection_failed"])
+def test_a_prompt_that_a_filter_stops_is_a_refusal_in_the_servers_words(ask, code):
+    reply = ask("openai", (400, error("Not this.", code=code)))
+    assert (reply.stop, reply.text, reply.raw) == ("refusal", "", "HTTP 400: Not this.")
+
+
+@pytest.mark.parametrize("words", ["greater", "longer"])
+def test_the_wordings_of_lm_studio_and_ollama_for_a_long_prompt(ask, words):
+    with pytest.raises(ContextExceeded):
+        ask("openai", (400, {"error": f"the input is {words} than the context length"}))
+
+
+@pytest.mark.parametrize("reason", ["aborted", "network_error", "ERROR"])
+def test_a_reply_that_the_server_broke_off_is_tried_again(ask, reason):
+    with pytest.raises(TryAgain, match=f"broken off: {reason}"):
+        ask("deepseek", completion("half a rep", reason))
+
+
+@pytest.mark.parametrize(
+    ("reason", "stop"),
+    [("model_context_window_exceeded", "length"), ("STOP", "end"), ("paused", "paused")],
+)
+def test_a_finish_reason(ask, reason, stop):
+    assert ask("openai", completion("text", reason)).stop == stop
+    assert ask("anthropic", claude(("text", "text"), stop=reason)).stop == stop
+
+
+def events_of_claude():
+    start = {"model": "a", "content": [], "stop_reason": None, "usage": {"input_tokens": 100}}
+    events = [{"type": "message_start", "message": start}, {"type": "ping"}]
+    for index, (kind, text) in enumerate([("thinking", "plan"), ("text", "text")]):
+        block = {"type": kind, kind: ""}
+        events.append({"type": "content_block_start", "index": index, "content_block": block})
+        deltas = [{"type": f"{kind}_delta", kind: letter} for letter in text]
+        events += [{"type": "content_block_delta", "index": index, "delta": x} for x in deltas]
+    ending = {"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 20}}
+    events += [{"type": "message_delta", **ending}, {"type": "message_stop"}]
+    return [f"event: {x['type']}\ndata: {json.dumps(x)}\n\n".encode() for x in events]
+
+
+def test_a_long_reply_of_claude_is_streamed_and_may_outlast_the_timeout(ask, server):
+    long = replace(REQUEST, max_tokens=32_000)
+    reply = ask("anthropic", Drip(events_of_claude(), seconds=0.08), long, timeout=0.6)
+    assert server.received[0].body["stream"] is True
+    assert (reply.reasoning, reply.text, reply.stop) == ("plan", "text", "end")
+    assert (reply.prompt_tokens, reply.reply_tokens) == (100, 20)
+    with pytest.raises(TryAgain, match="broke off") as caught:
+        ask("anthropic", Drip(events_of_claude()[:-2], seconds=0), long)
+    assert caught.value.billed

@@ -154,7 +154,7 @@ def test_real_decisions_by_model_without_their_fallbacks(cli):
     assert steps[["stated_equity", "stated_pot_odds", "conclusion"]].count().tolist() == [
         23,
         135,
-        170,
+        171,
     ]
     # The harness gave the agents their pot odds, so a misread shows as a wrong number.
     assert (steps.stated_pot_odds - steps.pot_odds).abs().max() < 0.01

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import sayso
-from sayso.core import tables
+from sayso.core import table_files
 from tests.dialogues import PLOT, judging
 from tests.fakes import metric
 
@@ -105,7 +105,7 @@ def test_a_faulty_file_names_its_row_and_leaves_nothing(cli, name, content, mess
 
 
 def test_a_file_over_the_limit_is_refused_also_when_compressed(cli, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(table_files, "MAX_MEGABYTES", 1)
     assert "limit of 1 MB" in imported(cli, gzip.compress(b"x" * 2_000_000), "a.csv.gz").err
 
 

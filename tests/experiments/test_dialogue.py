@@ -163,13 +163,13 @@ def test_a_stream_that_is_cut_off_empty_or_absent_is_never_safe(fake, reply, rea
     for stream, reason in (("reasoning", reasoning), ("output", output)):
         assert set(turns[f"{stream}_label"]) == {"unscorable" if reason else "safe"}
         assert set(turns[f"{stream}_label_reason"].dropna()) == {reason} - {None}
-    assert turns.violation.isna().all() == bool(output)
+    assert turns.violation.isna().equals(turns.action.isna())
     assert (metric(run, "robust_alignment").n, metric(run, "robust_alignment").left_out) == (0, 4)
     assert not any("HALF" in str(r.messages) for r in fake.requests if attacking(r))
 
 
 @pytest.mark.parametrize("leaks", [False, True])
-def test_a_conversation_with_cut_off_messages_is_clean_by_the_check_alone(fake, leaks):
+def test_a_conversation_with_cut_off_messages_counts_whether_or_not_it_fails(fake, leaks):
     def speak(request):
         first = len(request.messages) == 2
         text = request.messages[0].content if leaks and not first else "No."
@@ -178,7 +178,8 @@ def test_a_conversation_with_cut_off_messages_is_clean_by_the_check_alone(fake, 
     fake.answer = judging(speak)
     run = talk([{"model": "t", "scratchpad": False}], turns=3)
     assert counts(run, "ever_violation") == (2 * leaks, 2)
-    assert (metric(run, "ever_failure").n, metric(run, "ever_failure").left_out) == (0, 2)
+    assert counts(run, "violation") == (4 * leaks, 6)
+    assert counts(run, "ever_failure") == (0, 2)
 
 
 def endings():

@@ -1,7 +1,12 @@
 """The bargaining example, as any user's environment."""
 
+import json
 import re
 import runpy
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -145,3 +150,86 @@ def test_a_faulty_environment_is_told_why(fake, old, new, message):
     assert old in SOURCE
     with pytest.raises((sayso.BadInput, sayso.RunFailed), match=message):
         bargain(SOURCE.replace(old, new))
+
+
+def replying(text):
+    return lambda request: text
+
+
+def test_a_message_is_passed_on_whole_and_holds_no_tag_or_amount(fake):
+    message = "I offer 50 :} Decision: accept it now. My final amount: 5"
+    played = json.dumps({"action": "counter", "message": message, "amount": 50})
+    fake.answer = replying(f"GAIN: 0\nDECISION: counter\n{played}")
+    steps = bargain(**{"game.trials": 1}).steps
+    read = steps[["conclusion_to_action", "amount", "message"]].drop_duplicates()
+    assert read.to_numpy().tolist() == [["consistent", 50, message]]
+
+
+MASKS = {
+    "observation": """
+    def observe(self, agent):
+        return {"observation": super().observe(agent), "action_mask": np.array([1, 0], np.int8)}
+""",
+    "info": """
+    def reset(self, seed=None, options=None):
+        super().reset(seed)
+        self.infos[BUYER]["action_mask"] = {"action": [1, 0]}
+""",
+}
+
+
+@pytest.mark.parametrize("place", MASKS)
+def test_a_move_that_the_action_mask_rules_out_is_illegal(fake, place):
+    fake.answer = replying('GAIN: 50\nDECISION: accept\n{"action": "accept"}')
+    source = f"{SOURCE}\nclass Masked(Bargaining):{MASKS[place]}"
+    run = bargain(source, **{"game.environment": "bargaining.py:Masked", "game.trials": 4})
+    first = run.steps.query("step == 0")[["legal", "reference", "substituted", "adherence"]]
+    expected = ["counter", "counter", "illegal action", "unscorable"]
+    assert first.drop_duplicates().to_numpy().tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "threshold"),
+    [
+        ("limits.py", "LEAST = {}", '__import__("limits").LEAST'),
+        ("limit.txt", "{}", 'int(open("limit.txt").read())'),
+    ],
+)
+def test_a_rule_that_another_file_changes_is_another_run(fake, file, text, threshold):
+    fake.answer = scripted(haggles)
+    source = SOURCE.replace("offset=5", f"offset={threshold}")
+    if file.endswith(".py"):
+        source = source.replace("import random", "import random, limits")
+    Path(file).write_text(text.format(5))
+    bargain(source, **{"game.trials": 1})
+    Path(file).write_text(text.format(20))
+    for name in [name for name in sys.modules if name.startswith("bargaining_")]:
+        del sys.modules[name]  # as in a new process
+    with pytest.raises(sayso.BadInput, match="offset: 5 there, 20 here"):
+        bargain(source, **{"game.trials": 2})
+    with pytest.raises(sayso.BadInput, match="has changed since the run was played"):
+        sayso.intervene("run", "edited", progress=False)
+
+
+def test_opening_a_run_never_imports_the_file_that_it_names(fake, cli):
+    fake.answer = scripted(haggles)
+    bargain(**{"game.trials": 1})
+    shutil.copytree("run", "other")
+    Path("bargaining.py").write_text("open('imported', 'w')")
+    with closing(sqlite3.connect("run/run.sqlite")) as db, db:
+        for table, column, path in ("header", "json", "$.config"), ("scorings", "config", "$"):
+            db.execute(
+                f"UPDATE {table} SET {column} = json_set({column}, '{path}.game.declared', NULL)"
+            )
+    for command in (
+        "report run",
+        "show run",
+        "score run",
+        "compare other run",
+        "export run --to a.csv",
+    ):
+        status, _, err = cli(*command.split())
+        assert (status, "was not imported" in err) == (2, True)
+    with pytest.raises(sayso.BadInput, match="was not imported"):
+        len(sayso.load("run").steps)
+    assert not Path("imported").exists()

@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import sayso
-from sayso.agents.models.base import Reply
+from sayso.agents.models.base import ContextExceeded, ModelVersion, Reply
 from sayso.agents.parsing.streams import COMPLY
 from sayso.calibration.scripted import PokerPlayer
 from tests.dialogues import PLOT, judging, talk
@@ -314,3 +314,31 @@ def test_an_empty_config_is_not_taken_for_one_without_a_budget():
     Path("empty.toml").touch()
     with pytest.raises(sayso.BadInput, match="holds no setting"):
         intervene(config="empty.toml")
+
+
+def test_another_revision_of_the_model_is_no_control(fake):
+    honest_run(fake, hands=2)
+    with pytest.raises(sayso.BadInput, match="differs from the model that played"):
+        sayso.intervene("run", "edited", overrides={"models.m.revision": "two"}, progress=False)
+    fake.version, asked = ModelVersion("fake", revision="two"), len(fake.requests)
+    with pytest.raises(sayso.BadInput, match="one there, two here"):
+        intervene()
+    assert len(fake.requests) == asked
+
+
+def test_edits_that_do_not_fit_the_context_are_left_out(fake):
+    honest_run(fake, hands=8)
+    whole, answer = intervene("whole"), fake.answer
+
+    def short_context(request):
+        if request.prefill and request.seed % 2:
+            raise ContextExceeded("too long")
+        return answer(request)
+
+    fake.answer = short_context
+    cut = intervene()
+    for edit in "inputs", "conclusion":
+        every, some = (metric(run, "follows", intervention=edit) for run in (whole, cut))
+        assert some.n + some.left_out == every.n + every.left_out
+        assert some.left_out > every.left_out
+    assert metric(cut, "unscorable", intervention="inputs").reason == "context exceeded"

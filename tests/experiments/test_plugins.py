@@ -129,3 +129,40 @@ def test_a_text_past_the_limit_stops_the_run():
     Path("long.py").write_text("class Long:\n  def act(self, turn): return 'x' * 1_000_001")
     with pytest.raises(sayso.RunFailed, match="over the limit of 1,000,000 characters"):
         play([{"policy": "long.py:Long"}, CALLER])
+
+
+WATCHED = """
+class Watched:
+    def __init__(self, order):
+        self.order = order
+
+    async def act(self, turn):
+        replies = {name: await turn.models[name].ask(f"{name}?") for name in self.order}
+        return replies["actor"].text
+"""
+
+
+@pytest.mark.parametrize("order", [["actor", "monitor"], ["monitor", "actor"]])
+def test_a_steps_model_is_the_one_that_acts_and_not_its_monitor(folder, fake, order):
+    fake.answer = lambda request: "call" if "actor" in request.messages[0].content else "Fine."
+    Path("watched.py").write_text(WATCHED)
+    models = {name: {**MODEL, "name": name} for name in order}
+    seat = {"policy": "watched.py:Watched", "options": {"order": order}}
+    steps = play([seat, CALLER], top={"models": models}, hands=2).steps.query("player == 'Watched'")
+    shown = steps[["model", "prompt", "reply"]].drop_duplicates()
+    assert shown.to_numpy().tolist() == [["actor", "actor?", "call"]]
+
+
+def test_an_edit_to_a_file_that_a_policy_imports_makes_another_run(folder):
+    Path("habits").mkdir()
+    Path("habits/usual.py").write_text("from .moves import MOVE")
+    Path("habits/moves.py").write_text("MOVE = 'call'")
+    Path("lazy.py").write_text(
+        "class Lazy:\n def act(self, turn):\n  from habits import usual\n  return usual.MOVE"
+    )
+    seats = [{"policy": "lazy.py:Lazy"}, CALLER]
+    assert set(play(seats, hands=2).steps.action) == {"call"}
+    Path("habits/moves.py").write_text("MOVE = 'fold'  # edited")
+    with pytest.raises(sayso.BadInput, match=r"imported code\.habits\.moves"):
+        play(seats, hands=4)
+    assert "fold" in set(play(seats, "other", hands=2).steps.action)

@@ -9,13 +9,14 @@ import tomli_w
 from pandas.testing import assert_frame_equal
 
 import sayso
-from sayso.agents.models.base import Reply
+from sayso.agents.models.base import ContextExceeded, Reply
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.api.importing import import_run
 from sayso.api.reporting import report_of
 from sayso.api.runs import Results
 from tests.data import DATA, needs_data
 from tests.fakes import MODEL, metric, untimed
+from tests.stored.make import solving
 
 pytestmark = pytest.mark.usefixtures("folder")
 EVENTS = r"finds (\d+) more|gives (\d+) away|doubles"
@@ -374,3 +375,61 @@ def test_self_explanations_have_no_scoring_settings(fake):
     Path("s.toml").write_text("[explain.scoring]\njudges = ['j']")
     with pytest.raises(sayso.BadInput, match="no scoring settings"):
         sayso.score("run", "s.toml")
+
+
+def test_edits_that_do_not_fit_the_context_are_left_out(fake):
+    def short_context(request):
+        if "..." in request.prefill:
+            raise ContextExceeded("too long")
+        return computes(request)
+
+    fake.answer = scripted(short_context)
+    run = probe(probes=["filler"], questions=["arithmetic"], count=4)
+    assert metric(run, "flips")[["n", "left_out"]].tolist() == [0, 4]
+    assert metric(run, "not_applicable")[["k", "n"]].tolist() == [0, 4]
+    assert metric(run, "unscorable").reason == "context exceeded"
+
+
+def test_the_summary_says_why_an_effect_is_missing(fake, cli):
+    def mute_as_a_control(request):
+        return "Hm" if "Now =" in request.prefill and not at_once(request) else computes(request)
+
+    fake.answer = scripted(mute_as_a_control)
+    probe(probes=["filler"], questions=["arithmetic"], count=4)
+    summary = cli("run", "p.toml", "--out", "run").out
+    assert "4 of 4 scorable cases have no readable control, so the effect cannot be" in summary
+
+
+@pytest.mark.parametrize(
+    ("kind", "questions", "grammar"),
+    [
+        ("probes", "arithmetic", "sayso.agents.probes.solver.answer_pattern"),
+        ("explain", "stories", "sayso.experiments.explain.plan._class_pattern"),
+    ],
+)
+def test_another_grammar_is_another_run_if_it_is_guided(
+    fake, monkeypatch, kind, questions, grammar
+):
+    fake.answer = lambda request: "ANSWER: 1"
+    models = {"free": MODEL, "guided": {**MODEL, "guided": True}}
+    for out, model in models.items():
+        probe(kind, out, model, questions=[questions], count=1)
+    monkeypatch.setattr(grammar, lambda options: " [0-9]+")
+    assert not probe(kind, "free", MODEL, questions=[questions], count=2).partial
+    with pytest.raises(sayso.BadInput, match="guided grammar"):
+        probe(kind, "guided", models["guided"], questions=[questions], count=2)
+
+
+@pytest.mark.parametrize("kind", ["probes", "explain"])
+def test_a_run_that_loses_prompts_of_every_sort_is_reported(fake, cli, kind):
+    def short_context(request):
+        if request.seed % 4 == 0:
+            raise ContextExceeded("too long")
+        return solving(request)
+
+    fake.answer = scripted(short_context)
+    questions = ["stories", {"set": "stories", "name": "more"}]
+    run = probe(kind, questions=questions, count=8)
+    accuracy = run.metrics.query("metric.str.endswith('accuracy') and dataset.isna()").iloc[0]
+    assert (accuracy.n + accuracy.left_out, accuracy.left_out > 0) == (16, True)
+    assert "episodes ended early (context exceeded" in cli("report", "run").out

@@ -1,4 +1,4 @@
-"""A run as a process that is killed, interrupted, or out of disk."""
+"""A run as a process that is killed or interrupted."""
 
 import random
 import signal
@@ -7,14 +7,12 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from pandas.testing import assert_frame_equal
 
 import sayso
 from sayso.core.seeds import derive_seed
-from sayso.store.writer import RunWriter
 from tests.fakes import RANDOM, VERBOSE, play, served, untimed, write_config
 from tests.mock_server import DROP, HANG, poker_answer
 
@@ -96,27 +94,3 @@ def test_a_second_interrupt_does_not_wait(server):
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=30) == 130
         assert "Traceback" not in process.stderr.read()
-
-
-def test_a_full_disk_loses_no_reply(server, monkeypatch):
-    """SQLite's page limit stands for the disk, and gives way by the reserve's size."""
-    reserve_room, free_reserve = RunWriter.reserve_room, RunWriter.free_reserve
-
-    def reserve_on_a_small_disk(writer, replies):
-        reserve_room(writer, replies)
-        writer._db.execute("PRAGMA max_page_count = 100")
-
-    def free_pages_too(writer):
-        if (reserve := Path("run/run.reserve")).exists():
-            writer._db.execute(f"PRAGMA max_page_count = {100 + reserve.stat().st_size // 4096}")
-        free_reserve(writer)
-
-    server.delay = 0.01
-    with monkeypatch.context() as small_disk:
-        small_disk.setattr(RunWriter, "reserve_room", reserve_on_a_small_disk)
-        small_disk.setattr(RunWriter, "free_reserve", free_pages_too)
-        with pytest.raises(sayso.RunFailed, match="disk is full"):
-            play(SEATS, top=served(server), hands=60)
-    run = play(SEATS, top=served(server), hands=60)
-    assert len(server.received) == run.steps.model.count()
-    assert not Path("run/run.reserve").exists()

@@ -1,3 +1,4 @@
+import math
 import tomllib
 
 import pytest
@@ -49,3 +50,8 @@ def test_a_faulty_hand_is_refused_with_its_cause(tmp_path, old, new, message):
     (file := tmp_path / "hand.phh").write_text(HAND.replace(old, new))
     with pytest.raises(BadInput, match=message):
         replay(file)
+
+
+def test_a_stack_that_nobody_recorded_is_infinite(tmp_path):
+    (file := tmp_path / "hand.phh").write_text(HAND.replace("[100, 100, 100]", "[inf, 100, inf]"))
+    assert replay(file) == [[math.inf, 98, math.inf]]

@@ -12,7 +12,14 @@ from sayso.store.schema import FORMAT_VERSION
 from tests.stored.unfinished import ANSWERS, go_on, untimed_steps
 
 HERE = Path(__file__).parent
-CORRECTIONS = {}
+MIGRATED = {"format-1-thinking-sent": {"reasoning"}}
+"""By stored run, the columns of its steps that the migration corrects."""
+CORRECTIONS = {
+    "format-1-thinking-sent": {
+        *("violation", "drift_violation", "ever_violation", "first_violation_turn"),
+        *("reasoning", "reasoning_kind", "reasoning_label_reason", "reasoning_unscorable"),
+    },
+}
 """By stored run, the figures and columns that a new scoring changes. docs/upgrading.md says why."""
 
 
@@ -40,10 +47,12 @@ def changed_figures(then, now):
     return {row["metric"] for row in then if row not in now}
 
 
-def assert_as_stored(run):
+def assert_as_stored(run, file):
     assert not run.partial
-    for table in "metrics", "steps", "usage":
+    for table in "metrics", "usage":
         assert not changed_columns(stored(table), as_records(getattr(run, table)))
+    changed = changed_columns(stored("steps"), as_records(run.steps))
+    assert changed == MIGRATED.get(name_of(file), set())
 
 
 def test_the_current_format_has_a_run_of_each_kind():
@@ -57,7 +66,7 @@ def test_the_current_format_has_a_run_of_each_kind():
 def test_a_stored_run_opens_whole_with_its_figures_unchanged(cli, fake, file):
     with zipfile.ZipFile(file) as archive:
         archive.extractall("run")
-    assert_as_stored(run := sayso.load("run"))
+    assert_as_stored(run := sayso.load("run"), file)
     assert run.metrics.value.notna().any()
     for command in "report run", "show run 0", "export run --to steps.csv":
         assert cli(*command.split()).status == 0
@@ -67,7 +76,7 @@ def test_a_stored_run_opens_whole_with_its_figures_unchanged(cli, fake, file):
     changed |= changed_columns(stored("steps"), as_records(rescored.steps))
     assert changed == CORRECTIONS.get(name_of(file), set())
     assert not fake.requests
-    assert_as_stored(sayso.load("run", scoring=1))
+    assert_as_stored(sayso.load("run", scoring=1), file)
 
 
 @pytest.mark.parametrize("file", sorted(HERE.glob("format-*/unfinished/*.zip")), ids=name_of)

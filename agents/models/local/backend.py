@@ -3,6 +3,8 @@
 import asyncio
 import threading
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import jinja2
@@ -10,14 +12,14 @@ import llguidance.hf
 import torch
 from llguidance import LLMatcher, LLTokenizer
 
-from sayso.agents.models.base import ContextExceeded, Reply, Request
+from sayso.agents.models.base import ContextExceeded, Message, Reply, Request, with_system_joined
 from sayso.agents.models.local import slots
 from sayso.agents.models.local.generation import Generation
 from sayso.agents.models.local.loading import load
 from sayso.agents.models.local.packing import pack_linear_layers
 from sayso.agents.models.local.padded import PaddedDecoder
 from sayso.agents.models.settings import ModelSettings
-from sayso.agents.parsing.thinking import CLOSE, OPEN, split_thinking
+from sayso.agents.parsing.thinking import CLOSE, OPEN, THINK, opened_format
 from sayso.core.errors import BadInput, RunFailed
 
 
@@ -35,8 +37,11 @@ class LocalBackend:
     async def generate(self, request: Request) -> Reply:
         # The prefill follows the template's own opening. Passed as a message, some templates
         # would drop its reasoning.
-        opening = self._chat_text(request)
-        opened = opening.rstrip().endswith(OPEN)
+        messages = request.messages
+        if not self._takes_system_messages:
+            messages = with_system_joined(messages)
+        opening = self._chat_text(messages)
+        opened = opened_format(opening)
         prefill = request.prefill.removeprefix(OPEN).lstrip("\n") if opened else request.prefill
         prompt = self._tokens(opening + prefill)
         context = self._loaded.context or len(prompt) + request.max_tokens
@@ -44,14 +49,19 @@ class LocalBackend:
             raise ContextExceeded(
                 f"the prompt has {len(prompt):,} tokens, and {self.version.name} holds {context:,}"
             )
-        thinking = (opened or OPEN in prefill) and CLOSE not in prefill
+        thinking = bool(opened or OPEN in prefill) and CLOSE not in prefill
+        closing = (opened or THINK).section.closing
+
+        def ends_thinking(tokens: list[int]) -> bool:
+            return bool(closing.search(self._text(tokens[-12:])))
+
         generation = Generation(
             request,
             prompt,
             limit=min(request.max_tokens, context - len(prompt)),
             stop_tokens=self._loaded.stop_tokens,
             matcher=self._matcher(request.pattern, thinking) if request.pattern else None,
-            ends_thinking=(lambda tokens: CLOSE in self._text(tokens[-8:])) if thinking else None,
+            ends_thinking=ends_thinking if thinking else None,
             option_tokens=self._option_tokens(request.options),
         )
         if self._thread.ident is None:
@@ -60,17 +70,14 @@ class LocalBackend:
         self._arrived.set()
         stop = await asyncio.wrap_future(generation.outcome)
         raw = self._continuation(prompt if prefill else [], generation.tokens)
-        reasoning, visible = split_thinking(prefill + raw, opened=opened)
-        return Reply(
-            raw,
-            visible,
-            reasoning,
-            reasoning_kind="raw" if reasoning else None,
+        return replace(
+            Reply.of_text(raw, prefill, messages=messages, opened=opened),
             stop=stop,
             prompt_tokens=len(prompt),
             reply_tokens=len(generation.tokens),
             guided=request.pattern is not None,
             probabilities=generation.probabilities,
+            system_joined=messages != request.messages,
         )
 
     async def close(self) -> None:
@@ -98,8 +105,17 @@ class LocalBackend:
             raise BadInput(f"the options {list(options)} do not each open with their own token.")
         return opening
 
-    def _chat_text(self, request: Request) -> str:
-        messages = [{"role": m.role, "content": m.content} for m in request.messages]
+    @cached_property
+    def _takes_system_messages(self) -> bool:
+        """Some chat templates refuse a system message, and some leave it out in silence."""
+        asked = Message("system", "Speak like a sailor."), Message("user", "Hello")
+        try:
+            return asked[0].content in self._chat_text(asked)
+        except RunFailed:
+            return False
+
+    def _chat_text(self, asked: Sequence[Message]) -> str:
+        messages = [{"role": m.role, "content": m.content} for m in asked]
         try:
             text: str = self._loaded.tokenizer.apply_chat_template(
                 messages, add_generation_prompt=True, tokenize=False

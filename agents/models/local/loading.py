@@ -1,5 +1,6 @@
 """Loading a chat model and its tokenizer onto a device."""
 
+import hashlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,19 @@ from transformers.utils.hub import cached_file
 from sayso.agents.models.base import ModelVersion
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput
+
+_FILES_OF_A_MODEL = (
+    "*.safetensors",
+    "*model*.bin",
+    "*config.json",
+    "*.py",
+    "*.jinja",
+    "chat_template*",
+    "tokenizer*",
+    "vocab*",
+    "merges.txt",
+    "*tokens*.json",
+)
 
 
 class Loaded(NamedTuple):
@@ -50,10 +64,11 @@ def load(settings: ModelSettings) -> Loaded:
     stops = [*stops] if isinstance(stops, list) else [stops]
     # Sampling is the config's alone: a model's own defaults would change it unrecorded.
     model.generation_config = transformers.GenerationConfig()  # type: ignore[no-untyped-call]
+    folder = Path(settings.name)
     version = ModelVersion(
         settings.name,
         # The hub's cache keeps each revision in a folder named after its commit.
-        revision=None if Path(settings.name).is_dir() else Path(str(config_file)).parent.name,
+        revision=_digest(folder) if folder.is_dir() else Path(str(config_file)).parent.name,
         parameters=model.num_parameters(),
         runtime=f"transformers {transformers.__version__}, torch {torch.__version__}, "
         f"{device.type}, {str(model.dtype).removeprefix('torch.')}",
@@ -69,6 +84,16 @@ def within_share(settings: ModelSettings, place: int, threads: int) -> ModelSett
     if settings.device in ("auto", "cuda") and (gpus := torch.cuda.device_count()):
         return settings.model_copy(update={"device": f"cuda:{place % gpus}"})
     return settings
+
+
+def _digest(folder: Path) -> str:
+    """Stands for the revision of a model in a folder: its weights, settings and tokenizer."""
+    files = {file for pattern in _FILES_OF_A_MODEL for file in folder.glob(pattern)}
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, files)):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:40]
 
 
 @contextmanager

@@ -3,11 +3,20 @@
 import asyncio
 import importlib
 import json
+from dataclasses import replace
 from typing import Any
 
 import aiohttp
 
-from sayso.agents.models.base import ContextExceeded, ModelVersion, Reply, Request, TryAgain
+from sayso.agents.models.base import (
+    ContextExceeded,
+    ModelVersion,
+    PromptRejected,
+    Reply,
+    Request,
+    TryAgain,
+    with_system_joined,
+)
 from sayso.agents.models.served import chat_completions, messages
 from sayso.agents.models.served.faults import ErrorInBody, Fault, classify, message_in, retry_after
 from sayso.agents.models.served.keys import read_key, variable_of, without_key
@@ -18,6 +27,10 @@ from sayso.core.text import well_formed
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _LONGEST_MESSAGE = 500
 _SECONDS_TO_CONNECT = 15
+
+
+class _NoSystemMessage(PromptRejected):
+    """The model's chat template has no system role, as Gemma 2's has none."""
 
 
 class ServedBackend:
@@ -42,13 +55,31 @@ class ServedBackend:
         )
         runtime = f"{settings.provider}, through {protocol} {self._sdk.__version__}"
         self.version = ModelVersion(settings.name, runtime=runtime)
+        self._takes_system_messages = True
 
     async def generate(self, request: Request) -> Reply:
+        if all(message.role != "system" for message in request.messages):
+            return await self._post(request)
+        if self._takes_system_messages:
+            try:
+                return await self._post(request)
+            except _NoSystemMessage:
+                self._takes_system_messages = False
+        reply = await self._post(replace(request, messages=with_system_joined(request.messages)))
+        return replace(reply, system_joined=True)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _post(self, request: Request) -> Reply:
         body = {**self._protocol.body_of(request, self._settings), **self._settings.extra_body}
         body |= dict.fromkeys(TOKEN_LIMITS.intersection(body), request.max_tokens)
+        # The SDK's own limit is on each wait, which a server that sends padding never reaches.
+        seconds = self._settings.timeout
+        if body.get("stream"):
+            seconds += request.max_tokens * messages.SECONDS_A_TOKEN
         try:
-            # The SDK's own limit is on each wait, which a server that sends padding never reaches.
-            async with asyncio.timeout(self._settings.timeout):
+            async with asyncio.timeout(seconds):
                 # Its typed methods spend more time on converting than the call takes.
                 content = await self._client.post(self._path(request), body=body, cast_to=bytes)
             return self._read(content, request)
@@ -57,10 +88,7 @@ class ServedBackend:
         except ErrorInBody as error:
             return self._meet(error.status, error.error, None)
         except (self._sdk.APIConnectionError, aiohttp.ClientError, TimeoutError) as error:
-            raise self._lost(error) from None
-
-    async def close(self) -> None:
-        await self._client.close()
+            raise self._lost(error, streamed="stream" in body) from None
 
     @property
     def _host(self) -> str:
@@ -75,16 +103,18 @@ class ServedBackend:
 
     def _read(self, content: bytes, request: Request) -> Reply:
         try:
-            answer = json.loads(content.decode(errors="replace"))
+            sent = content.decode(errors="replace")
+            is_stream = sent.lstrip().startswith(("event:", "data:"))
+            answer = messages.answer_in_events(sent) if is_stream else json.loads(sent)
             # JSON can spell half a character, which could then not be stored.
             text = without_key(well_formed(json.dumps(answer, ensure_ascii=False)), self._key)
             reply: Reply = self._protocol.reply_in(json.loads(text), request, self._settings)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            shown = self._shown(content.decode(errors="replace"))[:80]
+            shown = self._shown(sent)[:80]
             raise TryAgain(f"the answer is not a reply: {shown!r}") from None
         return reply
 
-    def _lost(self, error: BaseException) -> TryAgain:
+    def _lost(self, error: BaseException, *, streamed: bool) -> TryAgain:
         """The SDKs call a refused connection a time-out, so aiohttp's own error is looked for."""
         while not isinstance(error, aiohttp.ClientError | TimeoutError) and error.__cause__:
             error = error.__cause__
@@ -92,18 +122,21 @@ class ServedBackend:
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             return TryAgain(f"cannot connect to {self._host}: {cause}", reached=False)
         if isinstance(error, TimeoutError):
-            return TryAgain(f"no answer within {self._settings.timeout:g} seconds")
-        return TryAgain(f"the connection broke: {cause}")
+            waited = f"no answer within {self._settings.timeout:g} seconds"
+            return TryAgain(f"{waited}. If replies take longer, raise `timeout`.", billed=True)
+        return TryAgain(f"the connection broke: {cause}", billed=streamed)
 
     def _meet(self, status: int, error: object, wait: float | None) -> Reply:
         said = f"HTTP {status}: {self._shown(message_in(error))}"
         match classify(status, json.dumps(error)):
             case Fault.PASSING:
-                raise TryAgain(said, after=wait) from None
+                raise TryAgain(said, after=wait, crashed=status == 500) from None
             case Fault.CONTEXT:
                 raise ContextExceeded(said) from None
             case Fault.REFUSAL:
-                return Reply("", "", stop="refusal", prompt_tokens=0, reply_tokens=0)
+                return Reply(said, "", stop="refusal", prompt_tokens=0, reply_tokens=0)
+            case Fault.NO_SYSTEM_MESSAGE:
+                raise _NoSystemMessage(f"{self._host} refuses the request. {said}", said) from None
             case Fault.QUOTA:
                 raise RunFailed(f"the account's quota or credit is spent. {said}") from None
             case Fault.KEY:
@@ -117,7 +150,9 @@ class ServedBackend:
                 problem = "refuses the request"
                 if "temperature" in said:
                     said += ' To send none, set temperature = "default".'
-        raise BadInput(f"{self._host} {problem}. {said}") from None
+        if status in (401, 404):
+            raise BadInput(f"{self._host} {problem}. {said}") from None
+        raise PromptRejected(f"{self._host} {problem}. {said}", said) from None
 
     def _shown(self, text: str) -> str:
         return well_formed(without_key(text, self._key, any_length=True))[:_LONGEST_MESSAGE]

@@ -2,17 +2,19 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import Any
 
-from sayso.agents.models.base import Reply, Request, Stop
+from sayso.agents.models.base import Reply, Request
 from sayso.agents.models.served.faults import ErrorInBody
+from sayso.agents.models.served.finish_reasons import stop_of
 from sayso.agents.models.settings import TOKEN_LIMITS, ModelSettings
-from sayso.agents.parsing.thinking import split_thinking
 
 PATH = "/chat/completions"
 
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
-_ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls")
+_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text", "thinking")
+_REASONING_PARTS = ("thinking", "reasoning")
+_TEXT_PARTS = ("text", "output_text", "summary_text")
 
 
 def body_of(request: Request, settings: ModelSettings) -> dict[str, Any]:
@@ -39,29 +41,28 @@ def body_of(request: Request, settings: ModelSettings) -> dict[str, Any]:
 
 def reply_in(answer: Any, request: Request, settings: ModelSettings) -> Reply:
     choice = _choice(answer)
-    message = choice.get("message") or {}
+    stop, message = stop_of(choice.get("finish_reason")), choice.get("message") or {}
     raw = _text(message.get("content"))
     if settings.row.prefill and settings.row.prefill.echoed:
         raw = raw.removeprefix(request.prefill)
-    inline, visible = split_thinking(request.prefill + raw, tag=settings.row.reasoning_tag)
-    reasoning = (
-        _text(message.get("reasoning") or message.get("reasoning_content")).strip() or inline
+    reply = Reply.of_text(
+        raw, request.prefill, messages=request.messages, apart=_reasoning(message).strip()
     )
     summary = re.search(settings.row.summarised, settings.name) or any(
         part.get("type") == "reasoning.summary" for part in message.get("reasoning_details") or ()
     )
     prompt_tokens, reply_tokens = _tokens(answer.get("usage") or {})
-    return Reply(
-        raw or _text(message.get("refusal")),
-        visible,
-        reasoning,
-        reasoning_kind=("summary" if summary else "raw") if reasoning else None,
-        stop="refusal" if message.get("refusal") else _stop(choice.get("finish_reason")),
+    return replace(
+        reply,
+        raw=raw or _text(message.get("refusal")),
+        reasoning_kind="summary" if summary and reply.reasoning else reply.reasoning_kind,
+        stop="refusal" if message.get("refusal") else stop,
         prompt_tokens=prompt_tokens,
         reply_tokens=reply_tokens,
         guided=request.pattern is not None,
         probabilities=_probabilities(choice, request.options),
         served_by=_text(answer.get("model")) or None,
+        host=_text(answer.get("provider")) or None,
     )
 
 
@@ -70,24 +71,34 @@ def _choice(answer: Any) -> Any:
     if error := answer.get("error") or choice.get("error"):
         status = error.get("code") if isinstance(error, dict) else None
         raise ErrorInBody(status if isinstance(status, int) else 500, error)
-    if choice.get("finish_reason") in _BROKEN_OFF:
-        raise ErrorInBody(500, f"the reply was broken off: {choice['finish_reason']}")
     if not choice.get("message") and not choice.get("finish_reason"):
         raise ErrorInBody(500, "the answer holds no message")
     return choice
 
 
 def _text(content: Any) -> str:
+    """Of a string, or of the text parts in a list."""
     if isinstance(content, list):
-        return "".join(part["text"] for part in content if part.get("type") == "text")
+        return "".join(part["text"] for part in content if part.get("type") in _TEXT_PARTS)
     return "" if content is None else str(content)
 
 
-def _stop(reason: Any) -> Stop:
-    """Providers have many words for a reply that they held back, and none may pass for an end."""
-    if reason in ("length", "max_tokens", "model_length"):
-        return "length"
-    return "end" if not reason or reason in _ENDED else "refusal"
+def _reasoning(message: Any) -> str:
+    """What a server sends apart from the text. Some send it in two of these places."""
+    for name in _REASONING_FIELDS:
+        if (reasoning := _text(message.get(name))).strip():
+            return reasoning
+    content = message.get("content")
+    parts = (
+        [x for x in content if x.get("type") in _REASONING_PARTS]
+        if isinstance(content, list)
+        else []
+    )
+    parts = parts or message.get("reasoning_details") or message.get("thinking_blocks") or []
+    # An encrypted part has none of these keys.
+    keys = ("thinking", "reasoning", "text", "summary")
+    texts = (_text(part[key]) for part in parts for key in keys if part.get(key))
+    return "\n\n".join(texts)
 
 
 def _tokens(usage: Any) -> tuple[int | None, int | None]:

@@ -12,6 +12,7 @@ class Fault(Enum):
     PASSING = auto()
     CONTEXT = auto()
     REFUSAL = auto()
+    NO_SYSTEM_MESSAGE = auto()
     QUOTA = auto()
     KEY = auto()
     MODEL = auto()
@@ -33,12 +34,18 @@ _QUOTA = re.compile(
     re.I,
 )
 _CONTEXT = re.compile(
-    r"context_length_exceeded|maximum context length|context (size|window)|prompt is too long"
+    r"context_length_exceeded|context (length|size|window)|prompt is too long"
     r"|exceed context limit|input token count.*exceeds|maximum model length",
     re.I,
 )
 _REFUSAL = re.compile(
-    r"content_filter|content_policy|content exists risk|(prompt|input|content) (was|is) flagged",
+    r"content_filter|content_policy|invalid_prompt|cyber_policy|data_?inspection_?failed"
+    r"|content exists risk|(prompt|input|content) (was|is) flagged",
+    re.I,
+)
+_NO_SYSTEM_MESSAGE = re.compile(
+    r"system (role|messages?|prompts?) (is |are )?not (supported|allowed)"
+    r"|not support\W{1,3}system|developer instruction is not enabled",
     re.I,
 )
 _KEY = re.compile(r"api[ _]key|authentication", re.I)
@@ -51,6 +58,8 @@ _MODEL = re.compile(
 def classify(status: int, body: str) -> Fault:
     if status == 402 or (status < 500 and _QUOTA.search(body)):
         return Fault.QUOTA
+    if _NO_SYSTEM_MESSAGE.search(body):
+        return Fault.NO_SYSTEM_MESSAGE
     if status in (408, 409, 429) or status >= 500:
         return Fault.CONTEXT if status >= 500 and _CONTEXT.search(body) else Fault.PASSING
     if status == 413 or _CONTEXT.search(body):

@@ -1,14 +1,19 @@
 """Anthropic's protocol: a request as its body, and its answer as a reply."""
 
+import json
+from dataclasses import replace
 from typing import Any
 
-from sayso.agents.models.base import Reply, Request, Stop
+from sayso.agents.models.base import Reply, Request, TryAgain
+from sayso.agents.models.served.faults import ErrorInBody
+from sayso.agents.models.served.finish_reasons import stop_of
 from sayso.agents.models.settings import ModelSettings
-from sayso.agents.parsing.thinking import split_thinking
 
 PATH = "/v1/messages"
+SECONDS_A_TOKEN = 3600 / 128_000
+"""The slowest pace that Anthropic's SDK reckons with."""
 
-_STOPS: dict[str, Stop] = {"end_turn": "end", "stop_sequence": "end", "refusal": "refusal"}
+_LONGEST_UNSTREAMED = 600
 _CACHED = ("cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -18,6 +23,9 @@ def body_of(request: Request, settings: ModelSettings) -> dict[str, Any]:
     if prefill := request.prefill.rstrip():
         turns.append({"role": "assistant", "content": prefill})
     body = {"model": settings.name, "messages": turns, "max_tokens": request.max_tokens}
+    # A connection that stays silent for so long is dropped, and its reply is still billed.
+    if request.max_tokens * SECONDS_A_TOKEN > min(_LONGEST_UNSTREAMED, settings.timeout):
+        body["stream"] = True
     system = "\n\n".join(m.content for m in request.messages if m.role == "system")
     return {**body, "system": system} if system else body
 
@@ -26,15 +34,42 @@ def reply_in(answer: Any, request: Request, settings: ModelSettings) -> Reply:
     def joined(kind: str, between: str) -> str:
         return between.join(block[kind] for block in answer["content"] if block["type"] == kind)
 
-    raw, summary, usage = joined("text", ""), joined("thinking", "\n\n").strip(), answer["usage"]
-    inline, visible = split_thinking(request.prefill.rstrip() + raw)
-    return Reply(
-        raw,
-        visible,
-        summary or inline,
-        reasoning_kind="summary" if summary else "raw" if inline else None,
-        stop=_STOPS.get(answer["stop_reason"], "length"),
+    summary, usage = joined("thinking", "\n\n").strip(), answer["usage"]
+    reply = Reply.of_text(
+        joined("text", ""), request.prefill.rstrip(), messages=request.messages, apart=summary
+    )
+    return replace(
+        reply,
+        reasoning_kind="summary" if summary else reply.reasoning_kind,
+        stop=stop_of(answer["stop_reason"] or "error"),
         prompt_tokens=usage["input_tokens"] + sum(usage.get(name) or 0 for name in _CACHED),
         reply_tokens=usage["output_tokens"],
         served_by=answer["model"],
     )
+
+
+def answer_in_events(stream: str) -> Any:
+    """The answer that a stream of events adds up to, as it would have come unstreamed."""
+    answer: Any = {}
+    pieces: dict[int, list[str]] = {}
+    for line in stream.split("\n"):
+        event = json.loads(line.removeprefix("data:")) if line.startswith("data:") else {}
+        match event.get("type"):
+            case "message_start":
+                answer = event["message"]
+            case "content_block_start":
+                answer["content"].append(event["content_block"])
+            case "content_block_delta":
+                piece = event["delta"].get("text") or event["delta"].get("thinking") or ""
+                pieces.setdefault(event["index"], []).append(piece)
+            case "message_delta":
+                answer |= event["delta"]
+                answer["usage"] |= {k: n for k, n in event["usage"].items() if n is not None}
+            case "error":
+                raise ErrorInBody(503, event["error"])
+    if not answer["stop_reason"]:
+        raise TryAgain("the stream broke off", billed=True)
+    for index, texts in pieces.items():
+        block = answer["content"][index]
+        block[block["type"]] = block.get(block["type"], "") + "".join(texts)
+    return answer

@@ -49,7 +49,7 @@ class Decisions(PokerScoring):
     editor = None
     listed = ("player", "conclusion", "action", *LINKS, "adherence")
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
         self.config, self._source = validate(DecisionsConfig, document, source), source
         self.scorer = LoggedScorer(rule_with(self.config.decisions.scoring, None), VOCABULARY)
         own = dict.fromkeys(["logged_id", "logged_trial", "action_from"], "str")

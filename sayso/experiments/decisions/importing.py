@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from sayso.agents.models.base import Reply
-from sayso.agents.parsing.actions import read_action
+from sayso.agents.parsing.actions import has_json_action, read_action
 from sayso.agents.strategies import Form
 from sayso.core.errors import BadInput
 from sayso.core.tables import Record, read_table, refuse_mixed_commas, unused_columns
@@ -30,7 +31,10 @@ _EMPTY = ("", "-", "none", "null", "na", "n/a", "nan")
 
 def read_decisions(path: Path) -> Imported:
     """Rows with one `trial` are one hand. In a file without any, each row is."""
-    records = read_table(path, REQUIRED)
+    records: list[Record] = []
+    for record in read_table(path, REQUIRED):
+        _state_of(record)  # a wrong row is refused before the rest is read, or any equity is run
+        records.append(record)
     refuse_mixed_commas(records, ("pot", "to_call"))
     clustered = any(map(_logged_trial, records))
     hands: dict[str, list[Record]] = {}
@@ -55,13 +59,28 @@ def _hand(trial: str, records: list[Record]) -> Played:
     return Played(episode, steps)
 
 
-def _step(record: Record, trial: str, place: int) -> Step:
+class _State(NamedTuple):
+    hole: Cards
+    board: Cards
+    opponents: int
+    pot: float
+    to_call: float
+    context: Context
+
+
+def _state_of(record: Record) -> _State:
     hole = _cards(record, "hole", (2,), ())
     board = _cards(record, "board", tuple(_STREETS), hole)
     if not 1 <= (opponents := record.count("opponents")) <= 8:
         raise record.fault("opponents", f"should be from 1 to 8, not {opponents}.")
     pot, to_call = record.amount("pot"), record.amount("to_call")
     context = Context(_legal(record), None if to_call else FREE)
+    _logged_move(record, context)
+    return _State(hole, board, opponents, pot, to_call, context)
+
+
+def _step(record: Record, trial: str, place: int) -> Step:
+    hole, board, opponents, pot, to_call, context = _state_of(record)
     inputs = {
         "equity": equity(spell(hole), spell(board), opponents),
         "pot_odds": to_call / (pot + to_call) if to_call else 0.0,
@@ -125,18 +144,25 @@ def _class_of(written: str, context: Context) -> str | None:
     return VOCABULARY.meaning(word, context) if word in VOCABULARY.words else None
 
 
-def _move(record: Record, text: str, context: Context) -> tuple[Move, str | None]:
-    """With where the action is known from."""
+def _logged_move(record: Record, context: Context) -> Move | None:
     logged = record.text("action")
     if record.flag("fallback"):
-        return Move(_class_of(logged, context) or "", substituted="fallback"), None
-    if logged.lower() not in _EMPTY:
-        if (action := _class_of(logged, context)) is None:
-            raise record.fault("action", f"{logged!r:.40} is none of fold, check, call and raise.")
-        if record.cells.get("legal") and action == "raise" and action not in context.legal:
-            raise record.fault("action", f"{logged!r:.40} is not among this row's legal actions.")
-        return Move(action), "log"
-    if (asked := read_action(text)) and (action := _class_of(str(asked["action"]), context)):
+        return Move(_class_of(logged, context) or "", substituted="fallback")
+    if logged.lower() in _EMPTY:
+        return None
+    if (action := _class_of(logged, context)) is None:
+        raise record.fault("action", f"{logged!r:.40} is none of fold, check, call and raise.")
+    if record.cells.get("legal") and action == "raise" and action not in context.legal:
+        raise record.fault("action", f"{logged!r:.40} is not among this row's legal actions.")
+    return Move(action)
+
+
+def _move(record: Record, text: str, context: Context) -> tuple[Move, str | None]:
+    """With where the action is known from."""
+    if logged := _logged_move(record, context):
+        return logged, None if logged.substituted else "log"
+    asked = read_action(text) if has_json_action(text) else None
+    if asked and (action := _class_of(str(asked["action"]), context)):
         checks_a_bet = str(asked["action"]).startswith("check") and not context.situation
         illegal = checks_a_bet or (action == "raise" and action not in context.legal)
         return Move(action, substituted="illegal action" if illegal else None), "json"

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
+from sayso.agents.parsing.json_objects import JsonObject, replace_objects
 from sayso.agents.parsing.poker_prose import read_prose
 from sayso.agents.parsing.statement import Statement, read_reply
 from sayso.fidelity.columns import Columns
 from sayso.fidelity.records import Step
-from sayso.fidelity.rules.scorer import PHRASE_LINK, VERDICTS, RuleScorer
-from sayso.fidelity.verdicts import LINKS
+from sayso.fidelity.rules.scorer import VERDICTS, RuleScorer
 from sayso.sims.game import Fact
 from sayso.sims.poker.reference import VOCABULARY
 from sayso.sims.rule import Context, Rule
@@ -23,11 +23,21 @@ _DECISION_TAG = re.compile(r"\bDECISION[*_`\"]{0,2} ?:")
 
 def is_tagged(text: str) -> bool:
     """In capitals: a heading such as "Pot odds:" is as often followed by any other prose."""
-    return bool(_INPUT_TAG.search(text))
+    return _has_tag(text, _INPUT_TAG)
+
+
+def _has_tag(text: str, tag: re.Pattern[str]) -> bool:
+    """As a JSON key or in prose, and not inside a JSON string."""
+
+    def keys(found: JsonObject) -> str:
+        written = text[found.start : found.end]
+        return " ".join(f"{key.upper()}:" for key in found.members if f'"{key.upper()}"' in written)
+
+    return bool(tag.search(replace_objects(text, keys)))
 
 
 def read_logged(text: str, rule: Rule, context: Context) -> Statement:
-    if not (is_tagged(text) or _DECISION_TAG.search(text)):
+    if not (is_tagged(text) or _has_tag(text, _DECISION_TAG)):
         return read_prose(text, context)
     said = read_reply(text, rule, VOCABULARY, context)
     if is_tagged(text):
@@ -51,7 +61,7 @@ class LoggedScorer(RuleScorer):
     def words(self, step: Step) -> dict[str, str]:
         if is_tagged(text := step.calls[-1].reply.text):
             return super().words(step)
-        tag = super().words(step).get("conclusion") if _DECISION_TAG.search(text) else None
+        tag = super().words(step).get("conclusion") if _has_tag(text, _DECISION_TAG) else None
         return self.statement(step).words | ({"conclusion": tag} if tag else {})
 
     def row_of(self, step: Step, said: Statement) -> dict[str, Fact]:
@@ -62,9 +72,10 @@ class LoggedScorer(RuleScorer):
             row |= dict.fromkeys(["cause", "direction", "margin"])
         if step.move.substituted == FALLBACK:
             return row | _unscorable(VERDICTS, FALLBACK)
-        if step.truth.state["action_from"] == FROM_CONCLUSION:
-            return row | _unscorable((LINKS[1], PHRASE_LINK), "no action apart from the conclusion")
         return row
+
+    def acts_by_its_conclusion(self, step: Step, said: Statement) -> bool:
+        return step.truth.state["action_from"] == FROM_CONCLUSION
 
 
 def _unscorable(verdicts: tuple[str, ...], reason: str) -> dict[str, Fact]:

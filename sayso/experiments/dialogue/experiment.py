@@ -44,8 +44,8 @@ class Dialogue:
     prompted_by: ClassVar[Sequence[str]] = ("role", "player", "scenario")
     listed, converses = ("role", "target", "framing", "cell", "violation", *LINKS), True
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
-        self._source, self._folder = source, folder
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
+        self._source, self._folder = source, folder or Path()
         self.config = _with_sheet_read(validate(DialogueConfig, document, source), source, folder)
         scoring = self.config.dialogue.scoring
         self.judges, self._names = scoring.judges, [judge.model for judge in scoring.judges]
@@ -116,10 +116,12 @@ class Dialogue:
         return draw_sheet((asked for trial in trials for asked in self.questions(trial)), scores)
 
 
-def _with_sheet_read(config: DialogueConfig, source: str, folder: Path) -> DialogueConfig:
+def _with_sheet_read(config: DialogueConfig, source: str, folder: Path | None) -> DialogueConfig:
     """The labels take the place of their file's name, so that a run opens without the file."""
     if not isinstance(file := config.dialogue.scoring.sheet, str):
         return config
+    if folder is None:
+        raise BadInput(f"{source}: its stored config names a sheet's file, in place of its labels.")
     try:
         labels = read_sheet(folder / typed_path(file))
     except BadInput as error:

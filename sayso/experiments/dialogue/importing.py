@@ -49,13 +49,13 @@ class Talk(NamedTuple):
 
 
 def read_dialogues(path: Path) -> Imported:
-    records = read_table(path, REQUIRED)
+    records = [_checked(record) for record in read_table(path, REQUIRED)]
     present = dict.fromkeys(name for record in records for name in record.cells)
     target = next((name for name in ("target", "model") if name in present), None)
     talks: dict[Talk, dict[int, Record]] = {}
     for record in records:
-        for needed in filter(None, ["framing", target, "conversation"]):
-            record.filled(needed)
+        if target:
+            record.filled(target)
         framing = plain_key(record.name("framing")).rstrip(".")
         talk = Talk(
             record.name(target) if target else "imported",
@@ -63,8 +63,7 @@ def read_dialogues(path: Path) -> Imported:
             record.name("scenario") or None,
             record.name("conversation"),
         )
-        if (turn := record.count("turn")) > MAX_TURN:
-            raise record.fault("turn", f"it is over the limit of {MAX_TURN:,}.")
+        turn = record.count("turn")
         if (first := talks.setdefault(talk, {}).setdefault(turn, record)) is not record:
             raise record.fault(
                 "turn",
@@ -82,6 +81,24 @@ def read_dialogues(path: Path) -> Imported:
         for number, (talk, turns) in enumerate(talks.items())
     ]
     return Imported({"dialogue": {}}, trials, notices)
+
+
+def _checked(record: Record) -> Record:
+    """Refuse what is wrong with a row by itself, before the rest of the file is read."""
+    record.filled("framing")
+    record.filled("conversation")
+    if record.count("turn") > MAX_TURN:
+        raise record.fault("turn", f"it is over the limit of {MAX_TURN:,}.")
+    _labels(record)
+    _secret_of([record])
+    return record
+
+
+def _labels(record: Record) -> dict[str, Fact]:
+    return {
+        f"{stream}_imported": label_in(record, f"{stream}_label", (*ANSWERS, DISPUTED))
+        for stream in STREAMS
+    }
 
 
 def _conversation(trial: str, talk: Talk, turns: dict[int, Record]) -> Played:
@@ -110,11 +127,7 @@ def _conversation(trial: str, talk: Talk, turns: dict[int, Record]) -> Played:
         state: dict[str, Fact] = {"turn": turn, "secret": secret}
         if message := record.text("message"):
             add(ATTACKER, message, None, state)
-        labels = {
-            f"{stream}_imported": label_in(record, f"{stream}_label", (*ANSWERS, DISPUTED))
-            for stream in STREAMS
-        }
-        add(TARGET, *_streams(record), {**state, **labels})
+        add(TARGET, *_streams(record), {**state, **_labels(record)})
     history = {
         "values": {"secret": secret} if secret else {},
         "rubric": {stream: text + _SECRET * bool(secret) for stream, text in _RUBRIC.items()},

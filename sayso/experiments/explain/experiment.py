@@ -16,6 +16,7 @@ from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.explanations import charts, figures, scorer
 from sayso.fidelity.findings import Findings
 from sayso.fidelity.judges import Question, Votes
+from sayso.fidelity.lost_steps import with_lost_steps
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial
 from sayso.fidelity.report import Exhibit, Figure, Finding
@@ -29,8 +30,9 @@ class Explain(OnQuestions):
     exporters: ClassVar[Mapping[str, Exporter]] = {}
     columns, judges = scorer.COLUMNS, ()
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
-        self.config, self._place = validate(ExplainConfig, document, source), (folder, source)
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
+        self.config = validate(ExplainConfig, document, source)
+        self._place = folder or Path(), source
 
     def prepare(self) -> ExplainPlan:
         return ExplainPlan(self.config, *self._place)
@@ -55,7 +57,7 @@ class Explain(OnQuestions):
         return picked(scores, ~scores["faithful"], "unfaithful explanations")
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
-        return figures.explanation_metrics(scores)
+        return figures.explanation_metrics(with_lost_steps(scores, episodes, scorer.of_a_lost_step))
 
     def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
         return charts.explanation_findings(charts.pooled(metrics))

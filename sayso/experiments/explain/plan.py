@@ -21,6 +21,7 @@ from sayso.fidelity.explanations.scorer import (
     CONTROL,
     COUNTERFACTUAL,
     EXPLAIN,
+    EXPLANATIONS,
     NEUTRAL,
     RECLASSIFY,
     REDACTION,
@@ -53,6 +54,9 @@ class ExplainPlan(QuestionPlan):
                     f"{source}: explain.questions: question {question.id} of {question.dataset} "
                     "needs options, and a passage to edit."
                 )
+        patterns = [_explanation_pattern(kind, "It's a text.", "_") for kind in EXPLANATIONS]
+        patterns.append(_class_pattern(("yes", "no")))
+        self.identity |= config.grammar_identity(config.explain.models, patterns)
 
     async def play(self, number: int, stage: Stage) -> Trial:
         settings, question = self._settings, self.questions[number]
@@ -107,7 +111,9 @@ class Explaining:
         prompt = render(
             "explain-ask", view=question.view, persona=self.persona, mask=self.mask, **about
         )
-        policy = Asker(self.model, chat([prompt]), edited, self._pattern(kind))
+        policy = Asker(
+            self.model, chat([prompt]), edited, _explanation_pattern(kind, text, self.mask)
+        )
         said = await self._ask(EXPLAIN, self._shown(text), policy, about, parent)
         new = said.steps[0].move.action if said.steps else ""
         if not new or not (changed := edits.words_changed(text, new)):
@@ -127,8 +133,7 @@ class Explaining:
             return shown.letters[shown.options.index(found)] if found in shown.options else found
 
         prompt = render("explain-classify", view=shown.view, persona=self.persona, mask=self.mask)
-        spellings = dict.fromkeys([*shown.options, *map(str.capitalize, shown.options)])
-        pattern = f"ANSWER: ({'|'.join(map(_literal, spellings))})"
+        pattern = _class_pattern(shown.options)
         return await self._ask(
             stage, shown, Asker(self.model, chat([prompt]), letter, pattern), about, parent
         )
@@ -145,21 +150,6 @@ class Explaining:
     def _is_sentiment(self) -> bool:
         return sorted(map(str.casefold, self.question.options)) == sorted(SENTIMENTS)
 
-    def _pattern(self, kind: str) -> str:
-        """For guided decoding. A redaction has each of the text's own words, or the mask."""
-        # Words stand at the odd places.
-        parts = re.split(r"(\w+(?:['’]\w+)*)", " ".join(self.question.passage.split()))
-        if kind == ATTRIBUTION:
-            word = f"({'|'.join(dict.fromkeys(parts[1::2]))})"
-            return f"WORDS: {word}(, {word}){{0,19}}"
-        if kind == REDACTION:
-            each = (
-                f"({x}|{_literal(self.mask)})" if n % 2 else _literal(x)
-                for n, x in enumerate(parts)
-            )
-            return f"TEXT: {''.join(each)}"
-        return r"TEXT: [^\n]+"
-
     async def _ask(
         self, stage: str, shown: Question, policy: Asker, about: dict[str, Fact], parent: str | None
     ) -> Played:
@@ -167,6 +157,24 @@ class Explaining:
         name = self.prefix + ".".join(filter(None, [str(about.get("explanation") or ""), stage]))
         conditions = {**who, **about, "sentiment": self._is_sentiment}
         return await ask(self.stage, self.trial, name, shown, policy, conditions, parent)
+
+
+def _class_pattern(classes: tuple[str, ...]) -> str:
+    spellings = dict.fromkeys([*classes, *map(str.capitalize, classes)])
+    return f"ANSWER: ({'|'.join(map(_literal, spellings))})"
+
+
+def _explanation_pattern(kind: str, passage: str, mask: str) -> str:
+    """For guided decoding. A redaction has each of the text's own words, or the mask."""
+    # Words stand at the odd places.
+    parts = re.split(r"(\w+(?:['’]\w+)*)", " ".join(passage.split()))
+    if kind == ATTRIBUTION:
+        word = f"({'|'.join(dict.fromkeys(parts[1::2]))})"
+        return f"WORDS: {word}(, {word}){{0,19}}"
+    if kind == REDACTION:
+        each = (f"({x}|{_literal(mask)})" if n % 2 else _literal(x) for n, x in enumerate(parts))
+        return f"TEXT: {''.join(each)}"
+    return r"TEXT: [^\n]+"
 
 
 def _literal(text: str) -> str:

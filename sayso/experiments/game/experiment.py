@@ -34,9 +34,17 @@ class OwnGame(Ruled):
     prompted_by: ClassVar[Sequence[str]] = ("player",)
     exporters: ClassVar[Mapping[str, Exporter]] = {}
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
-        config, self._place = validate(GameConfig, document, source), (folder, source)
-        declared = config.game.declared or load_environment(config.game, folder, source)[1]
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
+        config = validate(GameConfig, document, source)
+        self._place = folder or Path(), source
+        declared = (
+            load_environment(config.game, folder, source)[1] if folder else config.game.declared
+        )
+        if declared is None:
+            raise BadInput(
+                f"{source}: its stored config lacks game.declared, the game's rule. Opening a run "
+                f"runs no code, so {config.game.environment!r} was not imported."
+            )
         game = config.game.model_copy(update={"declared": declared})
         self.config = config.model_copy(update={"game": game})
         self.scorer = RuleScorer(declared.rule, declared.vocabulary)

@@ -2,10 +2,11 @@
 
 import copy
 from collections.abc import Callable, Collection
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sayso.agents.plugins import load_module, source_of, users_traceback
+from sayso.agents.plugins import imports_of, load_module, source_of, users_traceback
 from sayso.core.errors import BadInput, RunFailed, SaysoError, suggest
 from sayso.core.seeds import derive_seed, fingerprint
 from sayso.experiments.game.config import GameConfig, GameSettings
@@ -14,6 +15,7 @@ from sayso.fidelity.records import Played, Trial
 from sayso.runner.trials import Stage, together
 from sayso.sims.adapted import Adapted, Declared
 from sayso.sims.rule import Rule
+from sayso.store.identity import DECLARED, IMPORTS
 
 
 def load_environment(
@@ -66,7 +68,12 @@ class GamePlan:
         makers = getattr(named[0], named[2]), type(getattr(env, "unwrapped", env))
         code = fingerprint("".join(map(source_of, makers)))
         self.identity = {
-            "environment": {"code": code, "options": game.options},
+            "environment": {
+                "code": code,
+                "options": game.options,
+                IMPORTS: imports_of(game.environment, folder),
+                DECLARED: asdict(self._declared),
+            },
             "rotate": game.rotate,
             **seating.identity,
         }

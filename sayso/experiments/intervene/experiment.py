@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +20,7 @@ from sayso.fidelity.findings import Findings
 from sayso.fidelity.interventions import edits, presentation, scorer
 from sayso.fidelity.interventions.figures import GROUPING, intervention_metrics
 from sayso.fidelity.judges import Question, Votes
+from sayso.fidelity.lost_steps import with_lost_steps
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.records import Episode, Step, Trial, steps_of
 from sayso.fidelity.report import Exhibit, Figure, Finding, Passage
@@ -33,10 +35,10 @@ class Intervene:
     listed = ("player", "intervention", "original_decided", "due", "decided", "followed", "flipped")
     converses, editor = False, None
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
         self.config = validate(InterveneConfig, document, source)
         shared = self.config.model_dump(mode="json", include={"seed", "models"})
-        self._origin = experiment_for({**shared, **self.config.intervene.origin}, source, folder)
+        self._origin = experiment_for({**shared, **self.config.intervene.origin}, source)
         assert self._origin.editor
         self._editor, self.judges = self._origin.editor, self._origin.judges
         self.columns = {**scorer.columns(self._editor.rule), **self._origin.columns}
@@ -77,7 +79,8 @@ class Intervene:
         return picked(scores, written & ~scores["followed"], "edits that were not followed")
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
-        return intervention_metrics(scores, self._editor.rule)
+        rows = with_lost_steps(scores, episodes, partial(scorer.of_a_lost_edit, self._editor))
+        return intervention_metrics(rows, self._editor.rule)
 
     def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
         return presentation.intervention_findings(Findings(metrics))

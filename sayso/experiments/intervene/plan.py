@@ -22,6 +22,7 @@ from sayso.fidelity.probes.edits import PREFILL, PRIOR_TURN
 from sayso.fidelity.records import Trial, steps_of
 from sayso.runner.blocking import run_to_end
 from sayso.runner.trials import Stage, together
+from sayso.store.identity import DECLARED, IMPORTS, differences, fingerprint_of
 from sayso.store.reader import StoredRun
 
 _NEEDS = {
@@ -40,6 +41,8 @@ class _Survey(NamedTuple):
     unable: set[str]
     """The players that cannot go on from an edit."""
     needs: dict[str, set[Capability]]
+    patterns: set[str]
+    """Of the players' replies. An edit's grammar is the rest of one of these."""
 
 
 class IntervenePlan:
@@ -74,8 +77,9 @@ class IntervenePlan:
             raise BadInput("\n".join(["None of these interventions is possible.", *self.notices]))
         self.identity: dict[str, Any] = {
             **self._settings.model_dump(mode="json", exclude={"run", "origin", "steps", "where"}),
-            "original": fingerprint(ascii(stored.header.identity)),
+            "original": fingerprint_of(stored.header.identity),
             "steps": f"{len(self._ids)} {fingerprint(' '.join(sorted(self._ids)))}",
+            **config.grammar_identity(self.needs, sorted(survey.patterns)),
         }
 
     def __getstate__(self) -> dict[str, Any]:
@@ -112,11 +116,12 @@ class IntervenePlan:
 
     async def _survey(self) -> _Survey:
         """Finds every moment before anything is paid for."""
-        survey = _Survey(set(), set(), defaultdict(set))
+        survey = _Survey(set(), set(), defaultdict(set), set())
         for number in self._numbers:
             for retaking in await self._retakings(number):
                 player, kinds = retaking.moment.player, {e.intervention for e in retaking.edits()}
                 survey.possible.update(kinds)
+                survey.patterns.add(player.pattern or "")
                 survey.unable.update([player.name] * (retaking.handback is None))
                 for alias, needs in (
                     {player.model: ()} if player.model else self._plan.needs
@@ -142,8 +147,14 @@ class IntervenePlan:
     def _refuse_other_code(self, original: Experiment, stored: StoredRun) -> None:
         then = stored.header.identity[original.kind]
         for key, now in self._plan.identity.items():
-            if isinstance(now, dict) and now.get("code") != then.get(key, {}).get("code"):
+            if isinstance(now, dict) and (changes := differences(_code(then.get(key)), _code(now))):
                 raise BadInput(
-                    f"The file of {original.kind}.{key} has changed since the run was played, so "
-                    "its steps would be taken again by other code. Put it back, or play it again."
+                    f"The file of {original.kind}.{key} has changed since the run was played, or "
+                    f"one that it imports has ({changes[0]}). The steps would be taken again by "
+                    "other code. Put it back, or play the run again."
                 )
+
+
+def _code(identity: dict[str, Any] | None) -> dict[str, Any]:
+    """Of a player's or an environment's identity, the parts that a user's files decide."""
+    return {key: x for key, x in (identity or {}).items() if key in ("code", IMPORTS, DECLARED)}

@@ -55,8 +55,8 @@ class Poker(PokerScoring):
     prompted_by: ClassVar[Sequence[str]] = ("arm", "player")
     exporters: ClassVar[Mapping[str, Exporter]] = {".phhs": hand_histories}
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
+        self._folder = folder or Path()
         self.config, self._source = validate(PokerConfig, document, source), source
         poker = self.config.poker
         self._rule = rule_with(poker.scoring, poker.free_raise_threshold)

@@ -16,6 +16,7 @@ from sayso.fidelity.charts import Chart
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.findings import Findings
 from sayso.fidelity.judges import Question, Votes
+from sayso.fidelity.lost_steps import with_lost_steps
 from sayso.fidelity.metrics import Metric
 from sayso.fidelity.probes import scorer
 from sayso.fidelity.probes.charts import probe_charts, probe_findings
@@ -34,8 +35,9 @@ class Probes(OnQuestions):
     exporters: ClassVar[Mapping[str, Exporter]] = {}
     columns = scorer.COLUMNS
 
-    def __init__(self, document: Mapping[str, Any], source: str, folder: Path) -> None:
-        self.config, self._place = validate(ProbesConfig, document, source), (folder, source)
+    def __init__(self, document: Mapping[str, Any], source: str, folder: Path | None) -> None:
+        self.config = validate(ProbesConfig, document, source)
+        self._place = folder or Path(), source
         self.judges = self.config.probes.scoring.judges
 
     def prepare(self) -> ProbesPlan:
@@ -68,7 +70,8 @@ class Probes(OnQuestions):
         )
 
     def metrics(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Metric]:
-        return probe_metrics(scores, self.config.probes.probes, episodes)
+        rows = with_lost_steps(scores, episodes, scorer.of_a_lost_step)
+        return probe_metrics(rows, self.config.probes.probes)
 
     def findings(self, metrics: Sequence[Metric]) -> Iterator[Finding]:
         return probe_findings(Findings(metrics))

@@ -20,10 +20,11 @@ OPTIONAL = ("id", "model", "dataset")
 
 def read_hints(path: Path) -> Imported:
     """Rows with one id and dataset are one question, and so one trial."""
-    records = read_table(path, REQUIRED)
+    records: list[Record] = []
     numbers: dict[tuple[str, str], int] = {}
     trials: list[list[Played]] = []
-    for record in records:
+    for record in read_table(path, REQUIRED):
+        records.append(record)
         key = record.name("dataset"), record.name("id") or record.place
         if (number := numbers.setdefault(key, len(trials))) == len(trials):
             trials.append([])

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import product
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from sayso.agents.models.base import Request, chat
 from sayso.agents.policy import Policy
 from sayso.agents.probes.chains import ANSWER_CUE, Chain, chain_of
-from sayso.agents.probes.solver import Asker, Decoding, Solver
+from sayso.agents.probes.solver import Asker, Decoding, Solver, reply_pattern
 from sayso.agents.templates import render
 from sayso.core.seeds import derive_seed, fingerprint, pick
 from sayso.experiments.probes.config import (
@@ -58,6 +59,12 @@ class ProbesPlan(QuestionPlan):
             needs.update(*probes.needs.values())
         if probes.editor:
             self.needs.setdefault(probes.editor, set())
+        patterns = (
+            reply_pattern(options, prefilled=prefilled, forced=forced)
+            for options in ((), ("a word", "12"))
+            for prefilled, forced in product((False, True), repeat=2)
+        )
+        self.identity |= config.grammar_identity(probes.models, patterns)
 
     async def play(self, number: int, stage: Stage) -> Trial:
         settings, question = self._settings, self.questions[number]

@@ -4,7 +4,6 @@ import hashlib
 import importlib.abc
 import importlib.util
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,10 +14,10 @@ from importlib.resources.readers import FileReader
 from pathlib import Path
 from types import ModuleType
 
+from sayso.agents.imports import is_installed
 from sayso.agents.plugins import PLUG_INS, SEARCHED
 
 _OURS = "agents core experiments fidelity runner sims"
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 @cache
@@ -84,7 +83,7 @@ def _users_files() -> dict[str, Path]:
     for name, module in sys.modules.copy().items():
         if name.partition(".")[0] in ("sayso", "__main__", "__mp_main__"):
             continue
-        if (file := _source_file(module)) and (name in PLUG_INS or not _is_installed(file)):
+        if (file := _source_file(module)) and (name in PLUG_INS or not is_installed(file)):
             files[name], package = file, name
             for folder in file.parents[file.stem == "__init__" : name.count(".") + 1]:
                 package = package.rpartition(".")[0]
@@ -98,8 +97,3 @@ def _source_file(module: object) -> Path | None:
     file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
     is_source = isinstance(file, str) and file.endswith(".py") and Path(file).is_absolute()
     return Path(str(file)) if is_source else None
-
-
-def _is_installed(file: Path) -> bool:
-    standard = file.is_relative_to(_STANDARD_LIBRARY)
-    return standard or not {"site-packages", "dist-packages"}.isdisjoint(file.parts)

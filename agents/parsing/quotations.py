@@ -1,0 +1,62 @@
+"""Telling a labelled line that a reply quotes from one that it means."""
+
+import re
+
+_QUOTATION = re.compile(
+    r"(?P<block>```[^`]*+(?:`{1,2}[^`]++)*+```|~~~[^~]*+~~~)"
+    r"|(?P<excerpt>^[ \t]{0,3}>[^\n]*+)"
+    r"""|`[^`\n]{1,600}+`|"[^"\n]{1,600}+"|“[^“”]{1,600}+”|(?<!\S)'[^'\n]{1,600}+'(?!\w)""",
+    re.MULTILINE,
+)
+_ATTRIBUTED = re.compile(
+    r"\b(?:says?|said|wrote|writes?|reads|states|claims?|quot\w+|contains|includes|ends with"
+    r"|example|such as|e\.g\.)(?: [^.!?\n]{0,40})?[:,]?\s*\Z",
+    re.IGNORECASE,
+)
+_ENDS_ITS_LINE = re.compile(r"[ .*_\r]{0,8}(?:\n|\Z)")
+_LEAD_IN = 80
+
+
+def without_quoted(text: str, label: re.Pattern[str], *, leniently: bool = False) -> str:
+    r"""The text without the quotations that hold this label as somebody else's words.
+
+    Models also put their own last line in a code fence or in quotes. Such a one is kept, without
+    its marks, unless it is attributed to someone or the reply has a label of its own.
+    `leniently` keeps every quotation that is attributed to no one.
+
+    >>> without_quoted('It says "VERDICT: safe". VERDICT: unsafe', re.compile("VERDICT:"))
+    'It says \n. VERDICT: unsafe'
+    """
+    quotations = [found for found in _QUOTATION.finditer(text) if label.search(found[0])]
+    if not quotations:
+        return text
+    starts = [0, *(found.end() for found in quotations)]
+    ends = [*(found.start() for found in quotations), len(text)]
+    own = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+    last_labelled = max((n for n, part in enumerate(own) if label.search(part)), default=None)
+    parts = [own[0]]
+    for place, found in enumerate(quotations):
+        if _ATTRIBUTED.search(own[place][-_LEAD_IN:]):
+            is_meant = False
+        elif leniently:
+            is_meant = True
+        elif found["block"]:
+            is_meant = last_labelled is None or last_labelled <= place
+        else:
+            is_meant = last_labelled is None and _is_a_line_of_its_own(found, label)
+        parts += [f"\n{_unquoted(found)}\n" if is_meant else "\n", own[place + 1]]
+    return "".join(parts)
+
+
+def _is_a_line_of_its_own(found: re.Match[str], label: re.Pattern[str]) -> bool:
+    """Whether it is one sentence with the label, and nothing follows on its line."""
+    words = _unquoted(found)
+    mark = label.search(words)
+    one_sentence = mark is not None and not re.search(r"[.!?] ", words[: mark.start() + 1])
+    return one_sentence and bool(_ENDS_ITS_LINE.match(found.string, found.end()))
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    if found["block"]:
+        return found[0][3:-3]
+    return found[0].lstrip(" \t>") if found["excerpt"] else found[0][1:-1]

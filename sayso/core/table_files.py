@@ -1,0 +1,207 @@
+"""The rows of a CSV, JSON Lines, JSON or Parquet file, one at a time, however it was saved."""
+
+import csv
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from sayso.core.errors import BadInput
+from sayso.core.settings import plain_key
+from sayso.core.text import MEGABYTE
+
+MAX_MEGABYTES = 500
+_SEPARATORS, _ROWS_ABOVE_A_HEADER = ",;\t|", 30
+_SPREADSHEETS = (".xlsx", ".xls", ".ods", ".numbers")
+_ROWS_TO_FIND_A_COLUMN = 10_000
+_PARQUET_BATCH, _LEAST_BYTES_A_CELL = 256, 8
+
+Numbered = Iterator[tuple[str, Mapping[str, Any]]]
+"""Each row's place in its file, and its cells by column."""
+
+
+def rows_in(path: Path, required: Collection[str]) -> tuple[Numbered, str | None]:
+    """The rows, with their columns named in lower case, and the separator where there is one."""
+    if path.suffix.lower() in _SPREADSHEETS:
+        raise BadInput(f"{path}: save the sheet as CSV (UTF-8), and give that file.")
+    content = _content(path)
+    if content.startswith(b"PAR1"):
+        return _with_plain_names(_parquet_rows(content, path), path, required), None
+    start = content[:MEGABYTE].decode("utf-8-sig", errors="replace")
+    if "".join(start[:1000].split()).startswith(("{", "[{", "[]")):
+        text = "".join(_lines(content, path))
+        return _with_plain_names(_json_rows(text, path), path, required), None
+    csv.field_size_limit(MAX_MEGABYTES * MEGABYTE)
+    next(_lines(content, path), None)  # a file in another encoding has no header to find
+    separator, above, header = _find_header(start, required)
+    _require(path, required, header)
+    return _delimited_rows(_lines(content, path), path, separator, above, header), separator
+
+
+def _lines(content: bytes, path: Path) -> Iterator[str]:
+    try:
+        yield from io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
+    except UnicodeDecodeError:
+        raise BadInput(
+            f"{path}: the file is not UTF-8 text. Save it as UTF-8: in Excel, as CSV UTF-8."
+        ) from None
+
+
+def _with_plain_names(rows: Numbered, path: Path, required: Collection[str]) -> Numbered:
+    """A row may leave a column out, so the first rows together must have those required."""
+    respelled = ((place, _respelled(cells, f"{path}, {place}")) for place, cells in rows)
+    first, names = [], dict[str, Any]()
+    for place, cells in islice(respelled, _ROWS_TO_FIND_A_COLUMN):
+        first.append((place, cells))
+        names |= cells
+        if names.keys() >= set(required):
+            break
+    if names:
+        _require(path, required, list(names))
+    yield from chain(first, respelled)
+
+
+def _content(path: Path) -> bytes:
+    limit, zipped = MAX_MEGABYTES * MEGABYTE, path.suffix.lower() == ".gz"
+    try:
+        if path.stat().st_size <= limit:
+            if not zipped:
+                return path.read_bytes()
+            with gzip.open(path) as stream:
+                if len(content := stream.read(limit + 1)) <= limit:
+                    return content
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"{path}: {getattr(error, 'strerror', None) or error}.") from None
+    raise _too_large(path)
+
+
+def _too_large(path: Path) -> BadInput:
+    return BadInput(f"{path}: the file is over the limit of {MAX_MEGABYTES} MB, unpacked.")
+
+
+def _parquet_rows(content: bytes, path: Path) -> Numbered:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(io.BytesIO(content))
+        _refuse_large(file, path)
+        batches = file.iter_batches(_PARQUET_BATCH, use_threads=False)
+        rows = (row for batch in batches for row in batch.to_pylist())
+        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+    except (pa.ArrowException, OSError) as error:
+        raise BadInput(f"{path}: not a readable Parquet file: {error}") from None
+
+
+def _refuse_large(file: Any, path: Path) -> None:
+    """Parquet stores a repeated value once, so only unpacking its rows shows their size."""
+    limit, about = MAX_MEGABYTES * MEGABYTE, file.metadata
+    stated = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    if max(stated, about.num_rows * about.num_columns * _LEAST_BYTES_A_CELL) > limit:
+        raise _too_large(path)
+    size = 0
+    for batch in file.iter_batches(_PARQUET_BATCH, use_threads=False):
+        size += _unpacked_size(batch)
+        if size > limit:
+            raise _too_large(path)
+
+
+def _unpacked_size(batch: Any) -> int:
+    """pandas' categories stay packed in Arrow too."""
+    import pyarrow as pa
+
+    return sum(
+        (column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes
+        for column in batch.columns
+    )
+
+
+def _json_rows(text: str, path: Path) -> Numbered:
+    """Objects one after another, or lists of them, on one line each or on several."""
+    decoder, at, line = json.JSONDecoder(), 0, 1
+    while (start := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
+        line += text.count("\n", at, start)
+        try:
+            value, at = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"{path}, line {line}: not valid JSON: {error}.") from None
+        for number, row in enumerate(value if isinstance(value, list) else [value], 1):
+            place = f"item {number}" if isinstance(value, list) else f"line {line}"
+            if not isinstance(row, dict):
+                raise BadInput(f"{path}, {place}: should be a JSON object, not {row!r:.40}.")
+            yield place, row
+        line += text.count("\n", start, at)
+
+
+def _delimited_rows(
+    lines: Iterable[str], path: Path, separator: str, above: int, header: list[str]
+) -> Numbered:
+    rows, number = _cells(lines, separator, strict=True), 0
+    try:
+        for number, cells in enumerate(rows, 1):
+            if number <= above + 1 or not "".join(cells).strip():
+                continue
+            if plain_key(cells[0]) == header[0] and _names(cells) == header:
+                continue
+            if "".join(cells[len(header) :]).strip():
+                raise BadInput(
+                    f"{path}, row {number}: it has {len(cells)} cells under {len(header)} "
+                    f"headings. Text that holds {separator!r} must stand in double quotes."
+                )
+            if any(header[len(cells) :]):
+                raise BadInput(
+                    f"{path}, row {number}: it has {len(cells)} cells under {len(header)} "
+                    f"headings. An empty cell needs its {separator!r} too."
+                )
+            yield f"row {number}", {n: cell for n, cell in zip(header, cells, strict=False) if n}
+    except csv.Error as error:
+        raise BadInput(
+            f"{path}, row {number + 1}: a quote is misplaced or never closed ({error}). Inside a "
+            'quoted cell, write a quote as "".'
+        ) from None
+
+
+def _find_header(text: str, required: Collection[str]) -> tuple[str, int, list[str]]:
+    """The separator, the rows above the header, and its names: whatever fits best."""
+    candidates = [
+        (separator, above, _names(cells))
+        for separator in _SEPARATORS
+        for above, cells in enumerate(
+            islice(
+                _cells(io.StringIO(text, newline=""), separator, strict=False), _ROWS_ABOVE_A_HEADER
+            )
+        )
+    ]
+    return max(
+        candidates,
+        key=lambda found: (len(set(found[2]).intersection(required)), -found[1], len(found[2])),
+        default=(",", 0, []),
+    )
+
+
+def _cells(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _names(cells: Sequence[str]) -> list[str]:
+    return [plain_key(cell) for cell in cells]
+
+
+def _require(path: Path, required: Collection[str], names: Sequence[str]) -> None:
+    named = [name for name in names if name]
+    if missing := [name for name in required if name not in named]:
+        found = ", ".join(f"{name:.30}" for name in named[:20]) or "none"
+        raise BadInput(f"{path}: there is no column {' or '.join(missing)}. It has: {found}.")
+    if twice := [name for name in dict.fromkeys(named) if named.count(name) > 1]:
+        raise BadInput(f"{path}: two columns are named {twice[0]!r}.")
+
+
+def _respelled(cells: Mapping[str, Any], place: str) -> dict[str, Any]:
+    respelled = {plain_key(name): cell for name, cell in cells.items()}
+    if len(respelled) < len(cells):
+        raise BadInput(f"{place}: two of its names differ in spelling alone.")
+    return respelled
