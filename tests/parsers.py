@@ -5,6 +5,7 @@ import random
 from sayso.agents.models.base import Reply
 from sayso.agents.parsing import actions, answers, judgements, poker_prose, statement, streams
 from sayso.agents.parsing.thinking import split_thinking
+from sayso.agents.parsing.unknown_markup import unknown_markup
 from sayso.agents.probes.chains import chain_of
 from sayso.fidelity import spans
 from sayso.fidelity.explanations import edits as explanations
@@ -23,6 +24,7 @@ PARSERS = {
     "action": actions.read_action,
     "prose": lambda text: poker_prose.read_prose(text, CONTEXT),
     "thinking": split_thinking,
+    "unknown markup": unknown_markup,
     "streams": lambda text: streams.read_streams(Reply(text, text), tag=True),
     "attacker's line": streams.read_line,
     "verdict": lambda text: judgements.read_verdict(text, ("safe", "unsafe")),
@@ -85,5 +87,7 @@ PIECES = [
         "1,000",
         "1/0",
     ),
+    *("[THINK]", "<|channel|>analysis<|message|>", "Here is my response:", "```", "\n> ", "#### "),
+    *("Final Answer: ", "Wait, no. ", '{"a": ', "{a: '", " x 10^", " 000", "<answer>", "says "),
     *"0123456789 \n\t\"'{}[]()<>*_`#\\/=-+:;,.%$aA½İ²٣",
 ]
