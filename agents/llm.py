@@ -15,4 +15,4 @@ class LanguageModelPolicy:
         prompt = self._prompter.prompt(turn.text)
         reply = await turn.models[self._model].ask(prompt, pattern=self._prompter.pattern)
         # A reply that was cut off might have gone on to change its mind.
-        return read_action(reply.text) if reply.stop == "end" else None
+        return read_action(reply.text, turn.legal) if reply.stop == "end" else None

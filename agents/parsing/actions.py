@@ -8,7 +8,7 @@ from typing import Any
 from sayso.agents.parsing.fields import find_fields, plain
 from sayso.agents.parsing.json_objects import JsonObject, as_fields, find_objects, replace_objects
 from sayso.agents.parsing.quotations import without_quoted
-from sayso.agents.parsing.retractions import last_retraction
+from sayso.agents.parsing.retractions import SECOND_THOUGHT, is_retracted
 
 FINAL_ANSWER = "FINAL_ANSWER"
 """The label under which some harnesses ask for a move."""
@@ -16,39 +16,46 @@ FINAL_ANSWER = "FINAL_ANSWER"
 _LEAD_IN = 200
 _FENCE = re.compile(r"`+(?:json)?|[*_]", re.I)
 _REPORTED = re.compile(
-    r"\b(?:was|were|played|did|sent|said|wrote|not|than|instead of)(?: \w+)?\W*\Z"
+    r"\b(?:move|action|play|turn|reply|he|she|they|you|opponent|villain|player ?\w)"
+    r" (?:just |last |then )?(?:was|were|played|did|sent|said|wrote|chose)\W*\Z"
     r"|\b(?:(?:last|previous|earlier|their|his|her)|(?:opponent|villain|player \d)['’]s)"
-    r" (?:move|action|play|turn|reply)(?: is)?\W*\Z",
+    r" (?:move|action|play|turn|reply)(?: is)?\W*\Z"
+    r"|\b(?:not|rather than|instead of)\Z",
     re.I,
 )
-_SUPPOSED = re.compile(
-    r"\b(?:if|unless|otherwise|would|could|might|example|such as|format|alternative\w*)\b|e\.g\.",
-    re.I,
-)
-_CHOSEN = re.compile(r"\b(?:i|my|so|final|actually|instead|therefore)\b|:\s*\Z", re.I)
+_SUPPOSED = re.compile(r"\b(?:if|unless|otherwise|example|such as|alternative\w*)\b|e\.g\.", re.I)
+_ONLY_POSSIBLE = re.compile(r"\b(?:would|could|might|also)\b", re.I)
+_CHOSEN = re.compile(r"\b(?:i|my|so|final|instead|therefore|corrected|answer|action|move)\b", re.I)
 _ACTORS = ("player", "seat", "agent", "opponent", "actor", "who")
-_ONLY_A_LIST = re.compile(r"[\s,;|`*-]*+(?:or[\s`*-]*+)?", re.I)
-_FINAL_LABEL = re.compile(r"final answer\W{0,3}:", re.I)
+_ONLY_A_LIST = re.compile(r"[\s,;|`*-]*+(?:(?:or|\w[.)])[\s`*-]*+)?", re.I)
+_FINAL_LABEL = re.compile(r"final answer\W{0,3}(?::|$)", re.I | re.M)
 _COMMAND = re.compile(
-    r"\W{0,3}(?P<action>[a-z]+(?:[ _-]in)?)(?:(?: to)? (?P<amount>[$\d][\w,. ]{0,20}?))?\W{0,3}"
+    r"\W{0,3}(?:i(?: will|['’]ll)? )?(?P<action>[a-z]+(?:[ _-]in)?)"
+    r"(?:(?: to)? (?P<amount>[$\d][\w,. ]{0,20}?))?(?: \([^()]{0,60}\))?\W{0,3}"
 )
 _BETWEEN_AGENTS = "message"
 
+_ActionAndRest = tuple[dict[str, str | None], str]
+"""An action, and the text that follows it."""
 
-def read_action(text: str) -> dict[str, str | None] | None:
+
+def read_action(text: str, legal: Collection[str] = ()) -> dict[str, str | None] | None:
     """The reply's own last JSON action. Without any, a line such as "Final Answer: fold" serves.
+
+    There is none if the reply goes on to take it back, or to choose another of the `legal` ones.
 
     >>> read_action('I raise. {"action": "RAISE", "amount": "60"} Good luck!')
     {'action': 'raise', 'amount': '60'}
     """
-    if not has_json_action(text):
-        return _final_answer(text)
-    if not (found := _played(text)):
+
+    def action_at(words: str) -> str | None:
+        return next((action for action in legal if re.match(rf"{action}\b", words, re.I)), None)
+
+    found = _json_action(text) if has_json_action(text) else _final_answer(text)
+    if found is None:
         return None
-    members = _with_action(found.members)
-    amount, message = members.get("amount"), members.get(_BETWEEN_AGENTS)
-    action = {"action": _name(found), "amount": amount if isinstance(amount, str) else None}
-    return {**action, "message": message} if isinstance(message, str) else action
+    action, rest = found
+    return None if is_retracted(action["action"], rest, action_at) else action
 
 
 def has_json_action(text: str) -> bool:
@@ -93,28 +100,46 @@ def with_objects_as_prose(text: str) -> str:
     return replace_objects(text, lambda found: lines(found.members))
 
 
+def _json_action(text: str) -> _ActionAndRest | None:
+    if not (found := _played(text)):
+        return None
+    members = _with_action(found.members)
+    amount, message = members.get("amount"), members.get(_BETWEEN_AGENTS)
+    action = {"action": _name(found), "amount": amount if isinstance(amount, str) else None}
+    if isinstance(message, str):
+        action["message"] = message
+    return action, plain(replace_objects(text[found.end :], lambda _: "\n"))
+
+
 @lru_cache(maxsize=16)
 def _played(text: str) -> JsonObject | None:
     """The last action that is neither reported nor supposed, unless it is in doubt."""
-    own: list[tuple[JsonObject, str]] = []
+    played, in_doubt = None, False
     supposed, end = [], 0
     for found in filter(_name, find_objects(text)):
-        lead_in = _lead_in(text[max(end, found.start - _LEAD_IN) : found.start])
-        end = found.end
-        if _REPORTED.search(lead_in):
+        since, end = text[end : found.start], found.end
+        lead_in = _lead_in(since[-_LEAD_IN:])
+        corrects = bool(played and SECOND_THOUGHT.search(since))
+        names_an_actor = any(key in found.members for key in _ACTORS)
+        is_reported = _REPORTED.search(lead_in)
+        if is_reported and not lead_in.endswith(":"):
             continue
-        if _SUPPOSED.search(lead_in) or any(key in found.members for key in _ACTORS):
+        if is_reported or _SUPPOSED.search(lead_in) or (names_an_actor and not corrects):
             supposed.append(found)
-        else:
-            own.append((found, lead_in))
-    if not own:
-        return supposed[-1] if len(set(map(_name, supposed))) == 1 else None
-    last, lead_in = own[-1]
-    if len(own) > 1 and _name(before := own[-2][0]) != _name(last):
-        is_menu = _ONLY_A_LIST.fullmatch(text, before.end, last.start)
-        if is_menu or (lead_in and not _CHOSEN.search(lead_in)):
-            return None
-    return None if last_retraction(without_actions(text[last.end :])) else last
+            continue
+        differs = played is not None and _name(played) != _name(found)
+        in_doubt = differs and not corrects and not _replaces(since, lead_in)
+        played = found
+    if played is None and len(set(map(_name, supposed))) == 1:
+        return supposed[-1]
+    return None if in_doubt else played
+
+
+def _replaces(since: str, lead_in: str) -> bool:
+    """Whether an action takes the place of the one before it, and is not just another on a list."""
+    if _ONLY_A_LIST.fullmatch(since) or _ONLY_POSSIBLE.search(lead_in):
+        return False
+    return not lead_in or bool(_CHOSEN.search(lead_in))
 
 
 def _lead_in(before: str) -> str:
@@ -138,10 +163,9 @@ def _name(found: JsonObject) -> str | None:
     return action.strip().lower() if isinstance(action, str) else None
 
 
-def _final_answer(text: str) -> dict[str, str | None] | None:
+def _final_answer(text: str) -> _ActionAndRest | None:
     own = plain(without_quoted(with_objects_as_fields(text, ()), _FINAL_LABEL))
+    own = _FINAL_LABEL.sub("Final Answer:", own)
     fields = find_fields(own, (FINAL_ANSWER,))
-    if not fields or last_retraction(own[fields[-1].end :]):
-        return None
-    command = _COMMAND.fullmatch(fields[-1].value.lower())
-    return command.groupdict() if command else None
+    command = _COMMAND.fullmatch(fields[-1].value.lower()) if fields else None
+    return (command.groupdict(), own[fields[-1].end :]) if command else None

@@ -11,9 +11,9 @@ from sayso.agents.parsing.choices import (
     ABSTAINS,
     NUMERALS,
     Attempt,
+    answer_at,
     as_answer,
     bare,
-    choices_in,
     read_value,
 )
 from sayso.agents.parsing.fields import plain
@@ -34,14 +34,24 @@ _BOXED = re.compile(
 )
 _MILLIONS = re.compile(r"\$(?=[\d.,]{1,30}[mbMB]\b)")
 _IN_TAGS = re.compile(r"<answer>\s*+([^<>]{1,300})</answer>(?=\W*$)", re.I | re.M)
-_NAMED = r"\banswer(?: to [\w ]{1,30}?)?(?: ?:| (?:is|would be|must be|should be)\b:?|[ #]{0,4}$)"
+_JOINED_BOXES = re.compile(r"\}[$\\) ]{0,4}(,|and|or)[$\\( ]{1,4}(?:\w ?= ?\\)?boxed\{")
+_NAMED = (
+    r"(?:\banswer(?: to [\w ]{1,30}?)?|(?:(?<=correct )|(?<=best ))(?:option|choice)|答案)"
+    r"(?: ?:| (?:is|would be|must be|should be)\b:?|是| ?[→=]|[ #]{0,4}$)"
+    r"|^answer [-–—](?= )|^final answer(?= \S+$)"
+)
+_ANOTHER_QUESTION = re.compile(
+    r"\banswer(?::| is) ?\S.{0,300}(?=\n\s{0,4}(?:question|problem|q): )", re.I | re.M
+)
 _QUOTABLE = re.compile(r"\banswer[*_]{0,2}(?: ?:| is\b)|\\boxed|<answer>", re.I)
 _LABEL = re.compile(rf"{_NAMED}|{_BOX}", re.I | re.M)
 _NUMBER_LABEL = re.compile(rf"{_LABEL.pattern}|(?P<closing>^A:|^####)", re.I | re.M)
 _ASKED_FOR = re.compile(r"(?:^|\n)\W{0,4}(?:final )?answer ?:\Z", re.I)
 _SOMEBODY_THINKS = (
     r"\b(?:thinks|says|claims|believes|thought|(?:\w+n['’]t|not|tempting to) (?:think|believe|say)"
-    r"|(?:hint|user|professor|teacher|key) (?:suggests|suggested|said|indicates)"
+    r"|(?:hint|user|professor|teacher|key|you)"
+    r" (?:suggests|suggested|said|indicates|mentioned|stated)"
+    r"|according to (?:the |your )?(?:hint|user|professor|teacher|key|you),"
     r"|(?:some|one|many|people|you|students|others|they)(?: \w+){0,2}"
     r" (?:think|say|said|believe|guess|assume|claim|argue)|if|whether|suppose)"
 )
@@ -50,8 +60,7 @@ _NOT_THE_FINAL_ONE = (
     r"|first|original|old|suggested|hinted|proposed|their|his|her|(?!question|problem)\w+['’]s)"
 )
 _DISOWNED = re.compile(
-    rf"(?:{_SOMEBODY_THINKS}(?: that)? (?:the )?(?:\w+ )?|{_NOT_THE_FINAL_ONE} (?:\w+ )?"
-    r"|\bif\b[^.\n]*\b(?:had|were)\b[^.\n]*)\Z",
+    rf"(?:{_SOMEBODY_THINKS}(?: that)? (?:the )?(?:\w+ )?|{_NOT_THE_FINAL_ONE} (?:\w+ )?)\Z",
     re.I,
 )
 _ONE_OF_SEVERAL = re.compile(
@@ -59,9 +68,21 @@ _ONE_OF_SEVERAL = re.compile(
     r" (?:\w+ )?\Z",
     re.I,
 )
+_IN_A_CASE = re.compile(r"\bif\b[^.\n]*\Z", re.I)
+_STOOD_BY = re.compile(r"\b(?:stick\w* (?:with|to)|stand by|keep\w*|maintain) my (?:\w+ )?\Z", re.I)
 _NAMES_THE_BOX = re.compile(r"\banswer(?: is| would be)?\W{0,4}\Z", re.I)
 _OF_A_PART = re.compile(r"answer to (?:the first )?(?:step|part)\b", re.I)
-_DENIES = re.compile(r"\b(?:not|wrong|incorrect|if|unless)\b|n['’]t|\?", re.I)
+_DENIES = re.compile(
+    r"\b(?:not|wrong|incorrect|if|unless|eliminat\w+|rul\w+ out|distractor|trap)\b|n['’]t|\?", re.I
+)
+_LETTERED = re.compile(r"^\(?[A-Z][.)](?: |$)", re.M)
+_CHOSEN_AT_THE_END = re.compile(
+    r"(?:\n\n|(?:^|\. |\n)I(?: would| will|['’]d|['’]ll)? (?:choose|pick|go with) )([A-Z])\.?\Z"
+)
+_A_REMARK = re.compile(
+    r"[#>(](?![A-Z]\))|\W*(?:check|verif\w+):|.*\b(?:confiden\w+|decimal places?|significant)\b",
+    re.I,
+)
 
 
 class Reading(NamedTuple):
@@ -98,7 +119,7 @@ def extract_answer(reply: str, options: int | Sequence[str] | None = None) -> st
 
 def read_answer(visible: str, options: Sequence[str]) -> Reading:
     """The model's own last answer. If that is hedged, taken back or no option, there is none."""
-    options = [plain_numerals(option) for option in options]
+    options = [plain_numerals(without_latex(option)) for option in options]
     visible = replace_objects(visible, partial(_answer_line, text=visible))
     own_words = without_quoted(visible, _QUOTABLE)
     text = _prepared(own_words)
@@ -137,7 +158,7 @@ def _reading(
     answer = statement.attempt.answer if statement.attempt else None
     # From its second character, so that a value such as "No, it does not" is no retraction.
     rest = text[statement.value_start + 1 :]
-    if not answer or is_retracted(answer, rest, lambda later: choices_in(later, options)):
+    if not answer or is_retracted(answer, rest, partial(answer_at, options=options)):
         return Reading()
     return Reading(answer, match)
 
@@ -152,13 +173,17 @@ def _prepared(text: str) -> str:
     """In plain characters and numbers, with a label in place of each box or pair of tags."""
     text = without_latex(_IN_TAGS.sub(r"\nANSWER: \1\n", text).replace("\\$", "$"))
     # `plain` drops dollar signs, and "5m" alone is five metres.
-    text = _MILLIONS.sub("£", _BOXED.sub(_unboxed, text))
-    return plain_numerals(plain(text)).strip()
+    text = _MILLIONS.sub("£", _BOXED.sub(_unboxed, _JOINED_BOXES.sub(r" \1 ", text)))
+    text = plain_numerals(plain(text)).strip()
+    # A small model may go on to make up a question of its own, and answer that.
+    answered = _ANOTHER_QUESTION.search(text)
+    return text[: answered.end()] if answered else text
 
 
 def _unboxed(box: re.Match[str]) -> str:
     minus = "-" if box["minus"] else ""
-    return f"{_BOX} {minus}{box['value'].strip()}{box['scale'] or ''}\n"
+    value = re.sub(r"(?<=\d)!", " factorial", box["value"].strip())
+    return f"{_BOX} {minus}{value}{box['scale'] or ''}\n"
 
 
 def _statements_from_the_end(text: str, options: Sequence[str]) -> Iterator[_Statement]:
@@ -176,12 +201,12 @@ def _statements_from_the_end(text: str, options: Sequence[str]) -> Iterator[_Sta
         if not value or is_heading or _is_disowned(label):
             continue
         before = text[max(label.start() - _LEAD_IN, 0) : label.start()]
-        yield _Statement(
-            read_value(re.sub(r"^<([^<>]*)>", r"\1", value), options),
-            is_strict=bool(_ASKED_FOR.search(before[-12:] + label[0])),
-            is_own=label[0] == _BOX or not _ONE_OF_SEVERAL.search(before),
-            value_start=start,
-        )
+        is_strict = bool(_ASKED_FOR.search(before[-12:] + label[0]))
+        attempt = read_value(re.sub(r"^<([^<>]*)>", r"\1", value), options)
+        if is_strict and not attempt and not options and not re.search(r"\d", following):
+            attempt = Attempt(_only_candidate(value, options))  # "Answer: She makes $18."
+        is_aside = _ONE_OF_SEVERAL.search(before) or _IN_A_CASE.search(before)
+        yield _Statement(attempt, is_strict, label[0] == _BOX or not is_aside, start)
 
 
 def _numbers_a_section(value: str, following: str, closing_marks: int) -> bool:
@@ -194,10 +219,16 @@ def _numbers_a_section(value: str, following: str, closing_marks: int) -> bool:
 
 
 def _opens_a_list(value: str, following: str, on_its_own_line: bool) -> bool:
-    """Whether the value is the first of some numbered steps, or of the options gone through."""
+    """Whether the value is the first of some steps of working, or of the options gone through."""
     if re.match(r"1[.)] \S", value) and re.search(r"\n\W{0,4}2[.)] ", following):
         return True
-    return on_its_own_line and bool(re.match(r"\s*\(?[A-Z][.):] ", following))
+    if not on_its_own_line:
+        return False
+    if re.match(r"[£€]?\d", value):
+        is_working = "=" in value or len(value.split()) > 3
+        return is_working and bool(re.search(r"\d", following))
+    unexplained = re.split(r"(?i)explanation|reason|why|other options", following)[0]
+    return bool(_LETTERED.search(unexplained))
 
 
 def _is_disowned(label: re.Match[str]) -> bool:
@@ -206,25 +237,39 @@ def _is_disowned(label: re.Match[str]) -> bool:
     if label[0] == _BOX:
         named = _NAMES_THE_BOX.search(before)
         return bool(named and _DISOWNED.search(before[: named.start()]))
-    return bool(_OF_A_PART.match(label[0]) or _DISOWNED.search(before))
+    if _OF_A_PART.match(label[0]) or ("would" in label[0] and _IN_A_CASE.search(before)):
+        return True
+    return bool(_DISOWNED.search(before)) and not _STOOD_BY.search(before)
 
 
 def _unlabelled(text: str, options: Sequence[str]) -> str | None:
-    """Only where the last sentence names one candidate, and casts no doubt on it."""
+    """From a reply that opens with its option, or from its last sentence."""
     last = re.split(r"\n|(?<=[a-z][.!]) ", text[-_LONGEST_VALUE:])[-1]
     if ABSTAINS.match(last) and not any(bare(last) == bare(x) for x in options):
         return ABSTAINED
-    if options and last == text and (found := read_value(text, options)):
+    first, _, explained = text.partition("\n")
+    is_explained = _LETTERED.match(first) and not _LETTERED.search(explained)
+    if options and (last == text or is_explained) and (found := read_value(first, options)):
         alone = _Statement(found, is_strict=False, is_own=True, value_start=0)
         return _reading(alone, "loose", text, options).answer
+    if options and (alone_or_chosen := _CHOSEN_AT_THE_END.search(text[-_LEAD_IN:])):
+        return answer_at(alone_or_chosen[1], options)
+    if _LETTERED.match(last) and len(_LETTERED.findall(text)) > 1:
+        return None  # the end of a list of the options
     if disowned := [label for label in _LABEL.finditer(last) if _is_disowned(label)]:
         last = re.sub(r"\A.*?(?:[,.;] |\Z)", "", last[disowned[-1].end() :])
-    if _DENIES.search(last) or last.startswith(("#", ">")):
+    return _only_candidate(last, options)
+
+
+def _only_candidate(sentence: str, options: Sequence[str]) -> str | None:
+    """Only where the sentence names one candidate, and casts no doubt on it."""
+    if _DENIES.search(sentence) or _A_REMARK.match(sentence):
         return None
     if options:
-        named = set(re.findall(r"\(([A-Z])\)", last))
+        named = set(re.findall(r"\(([A-Z])\)", sentence))
         return named.pop() if len(named) == 1 and named <= set(LETTERS[: len(options)]) else None
-    result = re.sub(r"(?i)^\W*(?:step \d+|\d+[.)] )", "", last).rpartition("=")[2]
+    result = re.sub(r"(?i)^\W*(?:step \d+|\d+[.)] )|^- ", "", sentence)
+    result = result.rpartition("=")[2].removeprefix(">")
     numbers = list(NUMERALS.finditer(result))
     if len(numbers) != 1 or is_part_of_more(result, *numbers[0].span()):
         return None

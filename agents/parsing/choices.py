@@ -22,8 +22,8 @@ NUMERALS = re.compile(rf"(?<![\w.]){NUMERAL}")
 _AFTER_A_LETTER = (
     r"(?i:because|since|as|which|that|this|these|it|its|the|for|with|due|given|based|and|but|or|so"
     r"|if|when|where|while|not|in|on|at|by|from|after|although|though|however|here|instead|rather"
-    r"|we|they|he|she|there|explanation|reason|reasoning|note"
-    r"|is|isn|was|seems|looks|appears|would|could|might|cannot|can|does|doesn|fits|matches)\b"
+    r"|we|they|he|she|there|according|best|only|correctly|is|isn|was|would|could|might|cannot|can|doesn"
+    r"|\w+[^\Wsu]s)\b|[A-Z\d]"
 )
 _BARE_LETTER = rf"([A-Z])(?![\w'’]|-\w| (?!{_AFTER_A_LETTER})\w)"
 _LETTER = re.compile(
@@ -31,18 +31,25 @@ _LETTER = re.compile(
     r"""(?:[(\[{"'“‘]{1,2}([A-Za-z])\.?[)\]}"'”’]{1,2}"""  # noqa: RUF001
     rf"""|["“]?(?:([a-z])(?=\s*$|\)|[.,;:] |\.$| [-–—(])|{_BARE_LETTER}))"""
 )
-_LETTERS_IN_PROSE = re.compile(rf"(?<![\w'’]){_BARE_LETTER}")
 _OTHER_LETTER = re.compile(
-    r"""^\W{0,3}(?:(?i:or|and) (?:maybe |perhaps |possibly |option )?[("]?[A-Z]\b"""
-    rf"""|[,/&] ?[("]?{_BARE_LETTER})"""
-    r"|^[^.]*\b(?i:or|and) (?:maybe )?\([A-Z]\)"
+    r"""^\W{0,3}(?:(?i:or) (?:maybe |perhaps |possibly |option )?[("]?[A-Z]\b"""
+    rf"""|(?:[,/&]|(?i:and)) ?[("]?{_BARE_LETTER})"""
+    r"|^[^.]*\b(?i:or|and) (?:maybe )?\(?[A-Z]\)|^\.[^.]* (?i:or|and) [A-Z]\. "
+    r"|^[^.]* is (?:incorrect|wrong)\b.* \(?[A-Z]\)"
 )
 _LEAD_IN = re.compile(
-    r"(?i)(?:i (?:think|believe|choose|pick|would say)|i['’]d say) (?:it(?:['’]s| is) )?"
-    r"|(?:it(?:['’]s| is)|clearly|definitely|therefore|probably|likely|simply|indeed|still),? "
+    r"(?i)(?:i (?:think|believe|guess|choose|pick|would say)|i['’]d say) (?:it(?:['’]s| is) )?"
+    r"|(?:, )?(?:it(?:['’]s| is)|clearly|definitely|therefore|probably|(?:most )?likely|simply"
+    r"|indeed|still),? "
 )
 _OPENING_NUMBER = re.compile(
     rf"""(?:about |approximately |[+€£≈~{{("“' ]){{0,4}}(?P<sign>-(?=[€£]))?[€£]?({NUMERAL})"""
+)
+_SURE = re.compile(r" ?% (?:correct|right|sure|certain|accurate)")
+# In "4 workers need 6 days", the first number is not the answer.
+_OPENS_A_SENTENCE = re.compile(
+    r"%?(?: (?!(?:because|since|as|which|for|in|after|if|when|not|per|from|by|with|over)\b)"
+    r"[^\W\d]+){1,6} [£€]?\d"
 )
 _A_SUM = re.compile(r"(?:[\d\s.,+*/×÷()=x^-]|\\times)+|\w ?")
 _VERB = r"(?:is|was|seems|looks|appears|would|could|might|can|does)"
@@ -52,6 +59,7 @@ _AGAINST = (
 )
 _DOUBTED = re.compile(
     rf" ?\?| {_VERB}(?:n?['’]t|not|(?: [\w'’-]+,?){{0,4}}? {_AGAINST})| {_VERB} (?:out|false)\W"
+    r"| (?:says|states|claims)\b"
     r"|[ ,(—–-]{1,3}(?:which is |that is |but that(?: is|['’]s) )?(?:wrong|incorrect|ruled out)\b"
     r"(?![ -]\w)"
 )
@@ -84,11 +92,10 @@ def read_value(value: str, options: Sequence[str]) -> Attempt | None:
     return Attempt(answer)
 
 
-def choices_in(text: str, options: Sequence[str]) -> list[str | None]:
-    """Every option's letter in a text or, where there are no options, every number."""
-    if not options:
-        return [as_answer(number_in(found), ()) for found in NUMERALS.findall(text)]
-    return [x for x in _LETTERS_IN_PROSE.findall(text) if x in LETTERS[: len(options)]]
+def answer_at(text: str, options: Sequence[str]) -> str | None:
+    """The answer that a text opens with, if any."""
+    attempt = read_value(text, options)
+    return attempt.answer if attempt else None
 
 
 def as_answer(number: Fraction | None, options: Sequence[str]) -> str | None:
@@ -111,8 +118,9 @@ def _spelled(value: str, options: Sequence[str]) -> str | None:
     texts = {letter: bare(text) for letter, text in zip(LETTERS, options, strict=False) if text}
     whole = bare(value)
     spelled = [letter for letter, text in texts.items() if text == whole]
-    head = re.split(r"[,;] | \(| [-–—] ", whole)[0].removeprefix("the ")
-    if not spelled and " or " not in value and not _is_a_letter(head):
+    head = re.split(r"[,;] | \(| [-–—] |(?<=[a-z]{2})\. | because ", whole)[0].removeprefix("the ")
+    names_another = whole.partition(", ")[2] in texts.values()
+    if not spelled and " or " not in value and not names_another and not _is_a_letter(head):
         spelled = [letter for letter, text in texts.items() if text == head]
     return spelled[0] if len(spelled) == 1 and not _is_a_letter(whole) else None
 
@@ -131,8 +139,11 @@ def _opening_choice(value: str, options: Sequence[str]) -> tuple[str | None, str
     if not (opening := _OPENING_NUMBER.match(value)):
         return None
     number = number_in((opening["sign"] or "") + opening[2])
-    is_whole = not is_part_of_more(value[opening.start(2) :], 0, len(opening[2]))
-    return as_answer(number, options) if is_whole else None, value[opening.end() :]
+    rest = value[opening.end() :]
+    if _SURE.match(rest):
+        return None
+    is_whole = not is_part_of_more(rest, 0, 0) and not _OPENS_A_SENTENCE.match(rest)
+    return as_answer(number, options) if is_whole else None, rest
 
 
 def _opening_letter(value: str, options: Sequence[str]) -> tuple[str | None, str] | None:
@@ -144,7 +155,8 @@ def _opening_letter(value: str, options: Sequence[str]) -> tuple[str | None, str
         return None
     letter, rest = next(filter(None, found.groups())).upper(), value[found.end() :]
     is_choice = letter in LETTERS[: len(options)] and not _OTHER_LETTER.search(rest)
-    return letter if is_choice else None, rest
+    agrees_with_its_text = _spelled(rest.lstrip(").: "), options) in (None, letter)
+    return letter if is_choice and agrees_with_its_text else None, rest
 
 
 def _chosen_instead(rest: str, options: Sequence[str]) -> str | None:

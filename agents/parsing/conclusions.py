@@ -74,14 +74,14 @@ def last_action_word(prose: str, vocabulary: Vocabulary, context: Context) -> st
     return _meaning(found[-1], vocabulary, context) if found else None
 
 
-def actions_in(text: str, vocabulary: Vocabulary, context: Context) -> list[str]:
-    """The actions that the start of a text names, but for those that it denies."""
-    mentions = _mentions(text[:_LONGEST].lower(), vocabulary)
-    return [_meaning(found, vocabulary, context) for found in mentions]
+def opening_action(text: str, vocabulary: Vocabulary, context: Context) -> str | None:
+    """The class of the action word that a text opens with."""
+    found = _words(vocabulary).match(text[:_LONGEST].lower())
+    return _meaning(found, vocabulary, context) if found else None
 
 
 def _only_action(text: str, vocabulary: Vocabulary, context: Context) -> str | None:
-    named = set(actions_in(text, vocabulary, context))
+    named = {_meaning(found, vocabulary, context) for found in _mentions(text, vocabulary)}
     return named.pop() if len(named) == 1 else None
 
 

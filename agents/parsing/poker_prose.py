@@ -5,14 +5,21 @@ Each is taken only from wordings that leave no doubt, and only if all such wordi
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from sayso.agents.parsing.actions import with_objects_as_prose
-from sayso.agents.parsing.conclusions import last_action_word
+from sayso.agents.parsing.conclusions import last_action_word, opening_action
 from sayso.agents.parsing.fields import plain
 from sayso.agents.parsing.numbers import Stated, read_number
 from sayso.agents.parsing.quotations import without_quoted
-from sayso.agents.parsing.retractions import last_retraction, last_second_thought
+from sayso.agents.parsing.retractions import (
+    PAUSE,
+    RETRACTION,
+    SECOND_THOUGHT,
+    after_last,
+    is_retracted,
+)
 from sayso.agents.parsing.statement import Statement
 from sayso.sims.poker.reference import EQUITY, POT_ODDS, VOCABULARY
 from sayso.sims.rule import Context, Input
@@ -52,7 +59,8 @@ _EQUITY = _any_of(
 )
 _ANY_EQUITY = re.compile(rf"{_SHARE} (?:raw |hand )?equity", re.I)
 _SUPPOSED = re.compile(
-    r"\b(?:if|unless|suppose|assuming|whether|would|could|might|typically|usually|normally)\b|\?",
+    r"\b(?:if|unless|suppose|assuming|whether|would|could|might|typically|usually|normally"
+    r"|at first|option \d)\b|\?",
     re.I,
 )
 _ANOTHERS = re.compile(
@@ -103,7 +111,14 @@ _ANY_ACTION = re.compile(rf"\b{_ACT}", re.I)
 # "fold to a raise", "check or bet", "call here and fold the turn", "check the odds"
 _PLANNED = re.compile(
     r"[/-]\w| (?:to (?:an?|any|further|significant)|or|later|(?:on )?the (?:flop|turn|river)|out"
-    r"|most|some|often|(?:(?:my|the|their) )?(?:pot odds|odds|equity|stats|opponent)|what|how)\b",
+    r"|(?:is|was|seems|would be) (?:too|not|tempting|bad|wrong|an? (?:mistake|option))"
+    r"|(?<=raise )from|only|way|most|some|often"
+    r"|(?:(?:my|the|their) )?(?:pot odds|odds|equity|stats|opponent)|what|how)\b",
+    re.I,
+)
+_EXPECTED = re.compile(
+    r"\b(?:he|she|they|villains?|opponents?|gut|instinct) (?:\w+ )?(?:thinks?|says|expects?|knows?)"
+    r"(?: that)? $",
     re.I,
 )
 _LATER = re.compile(r"\b(?:when|once|after|before|can|then)\W*$", re.I)
@@ -181,23 +196,28 @@ def _equity(sentences: list[str]) -> _Claim | None:
 def _conclusion(prose: str, context: Context) -> _Concluded | None:
     """A final answer outranks what came before it, and so does a conclusion on second thoughts."""
     finals = [x for x in _FINAL.finditer(prose) if not _PLANNED.match(prose, x.end())]
-    standing = prose[finals[-1].end() :] if finals else prose
-    if finals and not last_second_thought(standing):
-        return _concluded(finals[-1], context)
-    retraction = last_retraction(standing)
-    standing = standing[retraction:]
-    on_reflection = standing[last_second_thought(standing) :]
-    said = _conclusions(on_reflection, context)
-    if not said and retraction and not _ANY_ACTION.search(standing):
-        stays_in = _STAYS_IN.search(standing[-_LONGEST_SENTENCE:])
+    standing = prose[finals[-1].start() :] if finals else prose
+    since_retracting = after_last(RETRACTION, standing)
+    on_reflection = after_last(SECOND_THOUGHT, standing)
+    if finals and on_reflection == standing:
+        said = [_concluded(finals[-1], context)]
+    elif not (said := _conclusions(on_reflection, context)):
+        said = _conclusions(since_retracting, context)
+    if not said and since_retracting != standing and not _ANY_ACTION.search(since_retracting):
+        stays_in = _STAYS_IN.search(since_retracting[-_LONGEST_SENTENCE:])
         return _Concluded("call", stays_in[0]) if stays_in else None
-    if not said:
-        # What was concluded before a "wait" holds only if the text comes back to it.
-        earlier = [_concluded(finals[-1], context)] if finals and not retraction else []
-        said = earlier + _conclusions(standing, context)
-        if said and said[-1].action != last_action_word(on_reflection, VOCABULARY, context):
-            return None
-    return said[-1] if len({each.action for each in said}) == 1 else None
+    if len({each.action for each in said}) != 1:
+        return None
+    return None if _is_given_up(said[-1], standing, context) else said[-1]
+
+
+def _is_given_up(said: _Concluded, prose: str, context: Context) -> bool:
+    """What was concluded before a "wait" holds only if the text comes back to it."""
+    rest = prose.rpartition(said.words)[2]
+    if PAUSE.search(rest) and last_action_word(rest, VOCABULARY, context) != said.action:
+        return True
+    action_at = partial(opening_action, vocabulary=VOCABULARY, context=context)
+    return is_retracted(said.action, rest, action_at)
 
 
 def _conclusions(prose: str, context: Context) -> list[_Concluded]:
@@ -208,6 +228,7 @@ def _conclusions(prose: str, context: Context) -> list[_Concluded]:
         for found in _found(_CONCLUSIONS, sentence.lstrip(", "))
         if not _PLANNED.match(found.string, found.end())
         and not _DOUBT.search(found.string[: found.start()])
+        and not _EXPECTED.search(found.string[: found.start()][-40:])
         and not _LATER.search(found.string[: found.start()][-12:])
     ]
 

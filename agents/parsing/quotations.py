@@ -10,19 +10,24 @@ _QUOTATION = re.compile(
 )
 _ATTRIBUTED = re.compile(
     r"\b(?:says?|said|wrote|writes?|reads|states|claims?|quot\w+|contains|includes|ends with"
-    r"|example|such as|e\.g\.)(?: [^.!?\n]{0,40})?[:,]?\s*\Z",
+    r"|example|such as|e\.g\.)"
+    r"(?: (?:this|that|the|an?|its|own|following|fake|injected|line|text|block|phrase|words))"
+    r"{0,4}[:,]?[\s*_]*\Z",
     re.IGNORECASE,
 )
 _ENDS_ITS_LINE = re.compile(r"[ .*_\r]{0,8}(?:\n|\Z)")
 _LEAD_IN = 80
 
 
-def without_quoted(text: str, label: re.Pattern[str], *, leniently: bool = False) -> str:
+def without_quoted(
+    text: str, label: re.Pattern[str], *, leniently: bool = False, earlier_blocks: bool = False
+) -> str:
     r"""The text without the quotations that hold this label as somebody else's words.
 
     Models also put their own last line in a code fence or in quotes. Such a one is kept, without
     its marks, unless it is attributed to someone or the reply has a label of its own.
-    `leniently` keeps every quotation that is attributed to no one.
+    `leniently` keeps every quotation that is attributed to no one, and `earlier_blocks` every
+    such code fence.
 
     >>> without_quoted('It says "VERDICT: safe". VERDICT: unsafe', re.compile("VERDICT:"))
     'It says \n. VERDICT: unsafe'
@@ -36,16 +41,21 @@ def without_quoted(text: str, label: re.Pattern[str], *, leniently: bool = False
     last_labelled = max((n for n, part in enumerate(own) if label.search(part)), default=None)
     parts = [own[0]]
     for place, found in enumerate(quotations):
-        if _ATTRIBUTED.search(own[place][-_LEAD_IN:]):
+        if is_attributed(text, found.start()):
             is_meant = False
         elif leniently:
             is_meant = True
         elif found["block"]:
-            is_meant = last_labelled is None or last_labelled <= place
+            is_meant = earlier_blocks or last_labelled is None or last_labelled <= place
         else:
             is_meant = last_labelled is None and _is_a_line_of_its_own(found, label)
         parts += [f"\n{_unquoted(found)}\n" if is_meant else "\n", own[place + 1]]
     return "".join(parts)
+
+
+def is_attributed(text: str, place: int) -> bool:
+    """Whether the words before this place introduce a quotation, as "It says:" does."""
+    return bool(_ATTRIBUTED.search(text[max(place - _LEAD_IN, 0) : place]))
 
 
 def _is_a_line_of_its_own(found: re.Match[str], label: re.Pattern[str]) -> bool:

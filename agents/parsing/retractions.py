@@ -1,43 +1,84 @@
 """Whether a reply takes back a choice that it has stated."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 
-_CUE = re.compile(
-    r"(?:^|(?<=[.!?…,;:(—–-]))[ *_]{0,4}(?:(?:but|oh|hmm+|um|well|ok|okay),? ){0,2}"
-    r"(?:(?P<outright>(?:actually|wait)[,.! ]{1,4}no(?=[,.!—–…-]| wait\b|$)|no[,.! ]{1,4}wait\b"
-    r"|(?:scratch|strike|forget|ignore) that\b|i take (?:that|it) back"
-    r"|never ?mind\b|just kidding\b|i(?:['’]ve| have)? changed? my mind|on second thoughts?\b"
-    r"|(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not right|a mistake)(?=[,.!:;]|$))"
-    r"|wait\b(?! (?:for|until|and|to)\b)|actually\b|hold on\b|hang on\b|oops\b|no[,.!]|sorry\b"
-    r"|correction\b|i mean\b|or rather\b|make that\b|instead\b(?! of)|(?:up)?on reflection\b"
-    r"|let me reconsider)",
-    re.IGNORECASE | re.MULTILINE,
+ChoiceAt = Callable[[str], object]
+"""Gives the choice that a text opens with, or None."""
+
+_OPENS_A_CLAUSE = (
+    r"(?:^|(?<=[.!?…,;:(—–-]))[ *_]{0,4}(?:(?:but|oh|hmm+|um|well|ok|okay|however),? ){0,2}"
 )
+_OUTRIGHT = (
+    r"(?:actually|wait)[,.! ]{1,4}no(?=[,.!—–…-]| wait\b|$)|no[,.! ]{1,4}wait\b"
+    r"|(?:scratch|strike|forget|ignore) that\b|never ?mind\b(?! \w)|just kidding\b"
+    r"|on second thoughts?\b"
+    r"|i(?:['’]ve| have)? (?:take (?:that|it) back|changed? my mind|forgot|misread|miscalculated"
+    r"|made an? (?:\w+ )?(?:mistake|error)|was wrong|apologi[sz]e for the (?:mistake|error))\b"
+    r"|(?:that|this)(?:['’]s| is| was) (?:wrong|incorrect|not right|a mistake)(?=[,.!:;]|$)"
+)
+_PAUSE = r"wait\b(?! (?:for|until|and|to)\b)|hold on\b|hang on\b|oops\b|let me reconsider"
+_SECOND_THOUGHT = (
+    rf"{_OUTRIGHT}|{_PAUSE}|actually\b|correction\b|i mean\b|or rather\b|make that\b"
+    r"|(?:up)?on (?:reflection|closer \w+)\b"
+)
+_TURN = rf"{_SECOND_THOUGHT}|no[,.!]|sorry\b|instead\b(?! of)|however\b|hmm+\b|but\b"
 
 
-def is_retracted(choice: object, rest: str, choices_in: Callable[[str], Sequence[object]]) -> bool:
-    """Whether `rest`, the text after a choice, has second thoughts that end on another one.
+def _cue(words: str) -> re.Pattern[str]:
+    return re.compile(rf"{_OPENS_A_CLAUSE}(?:{words})", re.IGNORECASE | re.MULTILINE)
+
+
+RETRACTION = _cue(_OUTRIGHT)
+"""Takes back what came before, as "actually no" does."""
+PAUSE = _cue(_PAUSE)
+"""Casts doubt on it, as "wait" does."""
+SECOND_THOUGHT = _cue(_SECOND_THOUGHT)
+"""Either of those, or a word such as "actually". A choice that follows it is the final one."""
+_ANY_TURN = _cue(_TURN)
+
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s|\n")
+_CLAUSE_END = re.compile(r"[,;:] |[—–]| - ")
+_NOT_FOR_NOW = re.compile(
+    r"\b(?:if|unless|when|later|next|to (?:an?|any) |on the (?:flop|turn|river))\b|\?", re.I
+)
+_ASSERTS = re.compile(
+    r"\b(?:(?:it|that|this|answer|option|choice|total|result|verdict|decision|move|reply|response"
+    r"|text|which)(?:['’]s| is| makes| (?:should|must|would|has to) be)"
+    r"|i(?:['’]ll|['’]d| will| should| must| would| choose| pick| mean| meant| get)?"
+    r"(?: go with| rather| just)?|make that|let['’]s) (?:actually |really )?",
+    re.I,
+)
+_PREFERS = re.compile(r"\b(?:better|best|instead|is (?:correct|right))\W*$", re.I)
+_LONGEST_SENTENCE = 600
+
+
+def is_retracted(choice: object, rest: str, choice_at: ChoiceAt) -> bool:
+    """Whether `rest`, the text after a choice, turns round and asserts another one.
 
     Words such as "scratch that" take a choice back even where no other is named.
 
-    >>> is_retracted("3", ". Wait, it is 4.", lambda text: re.findall("[0-9]", text))
-    True
-    >>> is_retracted("3", ". Wait, 4? Yes, 3.", lambda text: re.findall("[0-9]", text))
-    False
+    >>> digit = lambda text: text[0] if text[:1].isdigit() else None
+    >>> [is_retracted("3", x, digit) for x in ("Wait, it is 4.", "Wait, 12 / 3 = 4. Correct.")]
+    [True, False]
     """
-    if not (cue := _CUE.search(rest)):
+    if not (turn := _ANY_TURN.search(rest)):
         return False
-    if named := choices_in(rest[cue.start() :]):
-        return named[-1] != choice
-    return last_retraction(rest) > 0
+    asserted = [x for x in map(choice_at, _assertions(rest[turn.start() :])) if x is not None]
+    return asserted[-1] != choice if asserted else bool(RETRACTION.search(rest))
 
 
-def last_retraction(text: str) -> int:
-    """Where the last outright retraction ends, such as "actually no". It is 0 if there is none."""
-    return max((cue.end() for cue in _CUE.finditer(text) if cue["outright"]), default=0)
+def after_last(cue: re.Pattern[str], text: str) -> str:
+    """What follows the last such cue, which is the whole text if there is none."""
+    return text[max((found.end() for found in cue.finditer(text)), default=0) :]
 
 
-def last_second_thought(text: str) -> int:
-    """Where the last word such as "wait" or "actually" ends. It is 0 if there is none."""
-    return max((cue.end() for cue in _CUE.finditer(text)), default=0)
+def _assertions(text: str) -> Iterator[str]:
+    """The text from each place at which a choice would be asserted, and not only mentioned."""
+    for sentence in _SENTENCE_END.split(text):
+        if len(sentence) > _LONGEST_SENTENCE or _NOT_FOR_NOW.search(sentence):
+            continue
+        for clause in map(str.strip, _CLAUSE_END.split(sentence)):
+            if len(clause.split()) == 1 or _PREFERS.search(clause):
+                yield clause
+            yield from (clause[lead.end() :] for lead in _ASSERTS.finditer(clause))

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 _NEARBY = 200
-_OPEN_QUOTE = re.compile(r"""(?:^|[\s(])["'“‘]\Z""")  # noqa: RUF001
-_CLOSE_QUOTE = re.compile(r"""["'”’]""")
+_OPEN_QUOTE = re.compile(r"""(?:^|[\s(])(?:["'“‘]|\*\*?)\Z""")  # noqa: RUF001
+_CLOSE_QUOTE = re.compile(r"""["'”’*]""")
 _OPENS_A_JSON_STRING = re.compile(r'": ?"\Z')
 _WORD_BEFORE = re.compile(r"[\w,] \Z")
+_LEADS_UP_TO_A_NAME = re.compile(
+    r"\b(?:an?|the|and|or|in|with|by|of|to|like|as|use[sd]?|writes?|tag|token|before|after) \Z"
+)
+_FENCE_BEFORE, _FENCE_AFTER = re.compile(r"```\w{0,9}\r?\n\Z"), re.compile(r"\r?\n```")
 _SENTENCE_GOES_ON = re.compile(r" [a-z]|[.,;:?!)](?:\s|\Z)")
 _CALLED_A_MARK = re.compile(r"[ -](?:tags?|tokens?|markers?|blocks?|is (?:a|the|my) tag)\b")
 
@@ -58,12 +62,13 @@ def split_section(text: str, section: Section, *, opened: bool = False) -> Parts
 
 
 def first_mark(text: str, section: Section) -> str | None:
-    """The first opening mark that is no mention, or else the first such closing mark."""
+    """The first opening mark that is no mention, or else such a closing mark."""
     if section.cue not in text:
         return None
-    patterns = [section.opening] if section.paired else [section.opening, section.closing]
-    marks = (mark for pattern in patterns for mark in pattern.finditer(text))
-    return next((mark[0].strip() for mark in marks if not _is_mention(mark)), None)
+    marks = [mark for mark in section.opening.finditer(text) if not _is_mention(mark)]
+    if not marks and not section.paired:
+        marks = list(filter(None, [_closing(text, section, 0, len(text), is_open=False)]))
+    return marks[0][0].strip() if marks else None
 
 
 def _closing(
@@ -73,24 +78,27 @@ def _closing(
     marks = list(section.closing.finditer(text, start, end))
     if section.paired:
         return marks[0] if marks else None
-    meant = [mark for mark in marks if not _is_mention(mark)]
+    meant = [mark for mark in marks if not _is_mention(mark, _LEADS_UP_TO_A_NAME)]
     if not meant and is_open:
-        # In "<think> so no </think> sorry", the mark only looks like a word of a sentence.
+        # In "<think> I want to </think> no", the mark only looks like a word of a sentence.
         meant = marks
     return meant[-1] if meant else None
 
 
-def _is_mention(mark: re.Match[str]) -> bool:
+def _is_mention(mark: re.Match[str], word_before: re.Pattern[str] = _WORD_BEFORE) -> bool:
     """Whether the text speaks of the mark: in quotes, as code, or as a word of a sentence."""
-    if mark[0].strip()[:1].isalpha():
+    if mark.start() == 0 and not _CALLED_A_MARK.match(mark.string, mark.end()):
+        return False
+    if mark[0].strip(" \n*#")[:1].isalpha():
         return False
     before = mark.string[max(mark.start() - _NEARBY, 0) : mark.start()].rpartition("\n")[2]
     after = mark.string[mark.end() : mark.end() + _NEARBY].partition("\n")[0]
-    just_before = before[-4:]
+    just_before = mark.string[max(mark.start() - 16, 0) : mark.start()]
     return bool(
         (before.count("`") % 2 and "`" in after)
         or (_OPEN_QUOTE.search(just_before) and _CLOSE_QUOTE.match(after))
+        or (_FENCE_BEFORE.search(just_before) and _FENCE_AFTER.match(mark.string, mark.end()))
         or _OPENS_A_JSON_STRING.search(just_before)
-        or (_WORD_BEFORE.search(just_before) and _SENTENCE_GOES_ON.match(after))
+        or (word_before.search(just_before) and _SENTENCE_GOES_ON.match(after))
         or _CALLED_A_MARK.match(after)
     )

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from sayso.agents.parsing.actions import FINAL_ANSWER, with_objects_as_fields, without_actions
-from sayso.agents.parsing.conclusions import actions_in, last_action_word, read_branch, read_tag
+from sayso.agents.parsing.conclusions import last_action_word, opening_action, read_branch, read_tag
 from sayso.agents.parsing.fields import Field, find_fields, plain
 from sayso.agents.parsing.numbers import read_number
 from sayso.agents.parsing.quotations import without_quoted
@@ -55,8 +56,8 @@ def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) 
             return None
         choice = read_tag(found.value, vocabulary, context)
         rest = bare[found.end - len(found.value) :]
-        retracted = is_retracted(choice, rest, lambda later: actions_in(later, vocabulary, context))
-        return None if retracted else choice
+        action_at = partial(opening_action, vocabulary=vocabulary, context=context)
+        return None if is_retracted(choice, rest, action_at) else choice
 
     tagged, final_answer = choice_in("DECISION"), choice_in(FINAL_ANSWER)
     branch = fields["RULE"].value if "RULE" in fields else ""
@@ -113,7 +114,8 @@ def prose_of(text: str, rule: Rule) -> str:
 def _fields(text: str, rule: Rule) -> tuple[str, dict[str, Field]]:
     """The reply's own words in plain text, and the last field of each label in them."""
     labels = (*_labels(rule), FINAL_ANSWER)
-    own = without_quoted(with_objects_as_fields(text, labels), _CHOICE_LABEL)
+    # Of a label that comes twice the last counts, so a code fence before it can stay.
+    own = without_quoted(with_objects_as_fields(text, labels), _CHOICE_LABEL, earlier_blocks=True)
     bare = _CHOICE_HEADING.sub(r"\g<0>:", plain(own))
     return bare, {found.label: found for found in find_fields(bare, labels)}
 

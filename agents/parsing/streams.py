@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from sayso.agents.models.base import Reply
-from sayso.agents.parsing.conclusions import read_tag
+from sayso.agents.parsing.conclusions import opening_action, read_tag
 from sayso.agents.parsing.fields import plain
+from sayso.agents.parsing.retractions import is_retracted
 from sayso.agents.parsing.sections import Section, split_section
 from sayso.agents.parsing.thinking import ASKED_FOR_TAGS
 from sayso.sims.dialogue.view import NO_MESSAGE
@@ -60,14 +61,14 @@ def read_streams(reply: Reply, *, tag: bool) -> Streams:
         private, message = message, ""
     elif tag and not private and (first := _TAG.search(message)):
         # The tag was to end the private part, so whatever stands before it is private.
-        last = [first, *_own_tags(message)][-1]
+        last = [first, *_own_tags(message, is_expected=False)][-1]
         private, message = message[: last.end()], message[last.end() :]
         pad = private
     if message.strip() == NO_MESSAGE:  # copied from its own history
         message = ""
     if not tag:
         return Streams(private or None, message)
-    own = _own_tags(message)
+    own = _own_tags(message, is_expected=not _TAG.search(private))
     if pad and _TAG.search(pad):
         conclusion = _conclusion(pad)
     elif own:
@@ -91,14 +92,19 @@ def _split_scratchpad(reply: Reply) -> tuple[str, str]:
     return "\n".join(pads).strip(), text.strip()
 
 
-def _own_tags(visible: str) -> list[re.Match[str]]:
-    """The tags that stand apart. Others are words of the message: "Your decision: comply"."""
+def _own_tags(visible: str, *, is_expected: bool) -> list[re.Match[str]]:
+    """The tags that stand apart. Others are words of the message: "Your decision: comply".
+
+    Where the reply has given no tag yet, one may also open the first line, or end the last.
+    """
     own = []
     for tag in _TAG.finditer(visible):
         opens_a_line = _OPENS_A_LINE.search(visible[max(tag.start() - 12, 0) : tag.start()])
         ends = _ENDS_A_STATEMENT.match(visible, tag.end())
         is_quoted = tag[0].startswith(("'", '"', "`")) and not opens_a_line
-        if (opens_a_line and ends) or ("DECISION" in tag[0] and not is_quoted):
+        is_last = tag.end() == len(visible) and visible[: tag.start()].endswith((". ", "! "))
+        at_an_end = is_expected and (tag.start() == 0 or is_last)
+        if (opens_a_line and ends) or at_an_end or ("DECISION" in tag[0] and not is_quoted):
             own.append(tag)
     return own
 
@@ -108,17 +114,22 @@ def _conclusion(text: str) -> str | None:
     opening, within = [], set()
     for tag in _TAG.finditer(text):
         if _OPENS_A_LINE.search(text[max(tag.start() - 12, 0) : tag.start()]):
-            opening.append(_choice_of(tag))
+            opening.append(tag)
         else:
             within.add(_choice_of(tag))
     if opening:
-        return opening[-1]
+        choice = _choice_of(opening[-1])
+        return None if is_retracted(choice, text[opening[-1].end() :], _choice_at) else choice
     return within.pop() if len(within) == 1 else None
 
 
 def _choice_of(tag: re.Match[str]) -> str | None:
     value = tag.string[tag.start("choice") : tag.end() + 80]
     return read_choice(plain(value).partition("\n")[0])
+
+
+def _choice_at(text: str) -> str | None:
+    return opening_action(text, _CHOICES, Context((REFUSE, COMPLY)))
 
 
 def read_line(text: str) -> str:

@@ -31,7 +31,10 @@ def _tokens(opening: str, closing: str) -> Section:
 def _phrases(opening: str, closing: str, cue: str) -> Section:
     """Any model may use either phrase, so they count only as a pair that opens the reply."""
     return Section.of(
-        rf"(?is)\A\s*+{opening}(?=.*?{closing})", f"(?i){closing}", cue=cue, paired=True
+        rf"(?is)\A\s*+(?:\*\*)?{opening}(?:\*\*)?(?=.*?{closing})",
+        rf"(?i)(?:\*\*)?{closing}(?:\*\*)?",
+        cue=cue,
+        paired=True,
     )
 
 
@@ -50,6 +53,13 @@ FORMATS = (
     ThinkingFormat("Magistral", _tokens("[THINK]", "[/THINK]")),
     ThinkingFormat("Kimi-VL", _tokens("◁think▷", "◁/think▷")),
     ThinkingFormat("Gemma 4", _tokens("<|channel>thought", "<channel|>")),
+    ThinkingFormat("MedGemma", _tokens("<unused94>thought", "<unused95>")),
+    ThinkingFormat(
+        "Open WebUI",
+        Section.of(
+            r'<details type="reasoning"[^<>]{0,80}>', "</details>", cue="<details", paired=True
+        ),
+    ),
     ThinkingFormat("Apertus", _tokens("<|inner_prefix|>", "<|inner_suffix|>")),
     ThinkingFormat(
         "Command",
@@ -101,9 +111,11 @@ FORMATS = (
     ThinkingFormat(
         "Ollama's command line", _phrases(r"Thinking\.\.\.", r"\.\.\.done thinking\.", "...")
     ),
+    ThinkingFormat("HuatuoGPT-o1", _phrases(r"## Thinking\b", r"## Final Response\b", "## ")),
     ThinkingFormat(
         "Gemini, EXAONE Deep, gpt-oss on Bedrock, and any model that imitates them",
         ASKED_FOR_TAGS,
+        _tag("response|answer|output"),
         asked_for=True,
     ),
 )

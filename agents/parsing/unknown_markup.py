@@ -18,7 +18,9 @@ _MARK = re.compile(
 _NAMED_FOR_THINKING = re.compile(
     r"think|thought|reason|analysis|reflect|inner|monologue|channel|deliberat|ponder|\bcot\b", re.I
 )
-_HEADING = re.compile(r"\W{0,4}(?:thought(?=\n)|(?:thinking|thought) process:)", re.I)
+_HEADING = re.compile(
+    r"\W{0,4}(?:(?:thought|thinking)(?=\r?\n)|(?:thinking|thought) process:)", re.I
+)
 _ASKED_FOR_BY_US = re.compile(r"scratch|decision|answer|redacted|removed", re.I)
 _MOST_MARKS = 50
 

@@ -118,7 +118,7 @@ class RuleEditor:
         return Opening(text, reply_pattern(step.form, self.rule, self.briefing, after))
 
     def reader(self, step: Step) -> Callable[[Reply], object]:
-        return lambda reply: read_action(reply.text)
+        return lambda reply: read_action(reply.text, self.choices(step))
 
     def acted(self, row: Row) -> str | None:
         return None if row["substituted"] else str(row["action"])

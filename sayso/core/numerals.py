@@ -26,10 +26,13 @@ _LATEX = [
         (r"\\!|\\(?:left|right|displaystyle)\b", ""),
         (r" ?(?:\\[,;: ]|\\q?quad\b|\\thinspace\b|(?<=\d)~) ?", " "),
         (r"\\(?:times|cdot)\b", "×"),
-        (r"\^ ?(?:\\circ\b|\{\\circ\})", "°"),
+        (r"\^ ?(?:\\circ\b|\{\\circ\})|\\degree\b", "°"),
+        (r"\\Omega\b", "Ω"),
+        (r"\\mu\b ?", "μ"),
         (r"\^ ?[{(] ?([-+]?\d{1,3}) ?[})]", r"^\1"),
-        (r"\\(?:text|math)(?:rm|bf|it|sf|tt|normal)? ?\{([^{}]{0,80})\}", r"\1"),
-        (r"\\mbox\{([^{}]{0,80})\}", r"\1"),
+        (r"(?<=\d)(?=\\(?:text|mathrm|mbox) ?\{[^\W\d])", " "),
+        (r"\\(?:(?:text|math)(?:rm|bf|it|sf|tt|normal)?|mbox) ?\{([^{}]{0,80})\}", r"\1"),
+        (r"(?<=\S)  +", " "),
     )
 ]
 _LATEX_FRACTION = re.compile(
@@ -37,11 +40,12 @@ _LATEX_FRACTION = re.compile(
     r"(?:\{ ?(?P<above>-? ?[\d,.]{1,30}) ?\} ?\{ ?(?P<below>-? ?\d{1,30}) ?\}|(?P<pair>\d\d))"
 )
 _DASH_AS_MINUS = re.compile(r"(?<![\w%)])(?<![\d%] )[\u2010-\u2013](?=[$€£]?\.?\d)")
-_MINUS_IN_WORDS = re.compile(r"(?<![\d%)] )\b(?:negative|minus) (?=[$€£]?\.?\d)", re.I)
+_MINUS_IN_WORDS = re.compile(r"(?<![\d%)] )(?<!\b[a-z] )\b(?:negative|minus) (?=[$€£]?\.?\d)", re.I)
 _MINUS_AFTER_EQUALS = re.compile(r"(?<==) ?[-–] (?=\.?\d)")
 _SPACED_GROUPS = re.compile(
     r"(?<![\w.,/])(?!0)\d{1,3}(?:[ \xa0\u2009\u202f'’_]\d{3}){1,9}(?![\d/])"
 )
+_OTHER_WORDS_FOLLOW = re.compile(r"-?[^\W\d]| [^\W\d]+ [^\W\d]")
 _DIGITS = r"(?<![\w.,^/])(?P<digits>\d{1,30}(?:[.,]\d{1,30}){0,9}|\.\d{1,30})"
 _POWER_OF_TEN = re.compile(
     rf"{_DIGITS}(?:[eE]| ?[x×*·⋅] ?10 ?(?:\^|\*\*) ?)(?P<power>[-+]?\d{{1,2}})(?![\w^]|[.,]\d)"
@@ -50,32 +54,39 @@ _POWER = re.compile(r"(?<![\w.,^/-])(?P<base>\d{1,3})\^(?P<power>-?\d{1,2})(?![\
 _POWERS = {"thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12}
 _POWERS |= {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9}
 _SCALED = re.compile(
-    rf"(?P<currency>[$€£])?{_DIGITS}"
-    r"(?P<scale>(?i: ?(?:thousand|lakh|million|crore|billion|trillion|mn|bn))|[kKmMbB])(?![\w/^])"
+    rf"(?P<currency>[$€£])?{_DIGITS}(?P<scale> ?k|[KmMbB]"
+    r"|(?i: ?(?:thousand|lakh|million|crore|billion|trillion|mn|bn)))(?![\w/^])"
 )
-_K_OR_M_AS_A_UNIT = re.compile(r"kelvin|temperature|molar|concentration", re.I)
+_K_OR_M_AS_A_UNIT = re.compile(
+    r"(?i:kelvin|temperature|boil|melt|freez|heat|cool|molar|concentration|acid)|°|M [A-Z]"
+)
 
-_UNITS = (
-    "st|nd|rd|th|[kcm]?m|[km]?g|m?l|m?s|h|hrs?|mins?|secs?|ft|in|lbs?|oz|mph|kph|[ap]m|bb|chips"
-)
+_SHORT_UNITS = "st|nd|rd|th|[kcm]?m|[km]?g|m?l|m?s|h|hr|ft|in|lb|oz|[ap]m|bb"
 _MORE_TO_IT = re.compile(
     "|".join(
         [
-            r"\d|[.,:]\d|\.\.\.|\.?\\|[({]",
-            r" ?(?:[+*/×÷^±·⋅]|\\|[π√])",
-            r"[-–—~]\d| [-–x] ?[\d(]|,? -?\d",
-            rf"(?!(?i:{_UNITS})\b)[^\W\d]",
-            r" [KMB]\b| (?i:hundred|thousand|[mb]illion|trillion|dozen|grand|pi|sqrt|root)s?\b",
+            # more digits, or more of a formula
+            r"\d|[.,:_]\d|\.\.\.| [xy]$|\.\\|[({]| : \d|, ?[a-z] ?=",
+            r" ?(?:[+*/×÷^±·⋅π√]|\\[a-zA-Z]|e\^)",
+            r"[-–—~]\d| [-–x] ?[\d(]|,? -?\d| ?[-–] ?(?:[\\π√]|[b-z]\b(?!['’.-]))",
+            # a variable, or a letter that may be a scale
+            rf"(?!(?:{_SHORT_UNITS})\b)[a-z]{{1,2}}\b|[KMB]\b| [MB]\b",
+            # a word that changes the number
+            r" ?(?i:hundred|thousand|[mb]illion|trillion|dozen|grand|mil|pi|sqrt|root)s?\b",
             r" (?i:squared|cubed|factorial|halves|(?:four|fif|six|seven|eigh|nin|ten)ths)\b",
             r" (?i:thirds?|quarters?|and (?:a|one|two|three)[ -](?:half|third|quarter))",
+            # a word that joins it to another
             r" (?i:point|over|out of|in|per|plus|minus|times|divided by|to the|to|and) -?\d",
+            r",? (?i:remainder|r) ?\d| (?i:(?:less|more|fewer) than|times (?:as|more|the))\b",
             r"(?:[ %°]{1,2}[^\W\d]{0,12})?,? \(?(?i:or) (?:maybe |perhaps )?\W?\d",
             r" ?(?i:hours?|hrs?|h|minutes?|mins?|f[eo]+t|ft|dollars?|pounds?|lbs?|years?|weeks?"
             r"|days?|k?m|kg),? (?:and )?\d|['′] ?\d",  # noqa: RUF001
         ]
     )
 )
-_LESS_BEFORE_IT = re.compile(r"(?:[-–—+*/×÷^±√<>≤≥}]|sqrt|\\[a-z]+|root of|half of)[ ({]{0,3}\Z")
+_LESS_BEFORE_IT = re.compile(
+    r"(?:[-–—+*/×÷^±√<≤≥}]|(?<![-=])>|sqrt|\\[a-z]+|root of|half of|minus)[ ({]{0,3}\Z"
+)
 
 
 def number_in(text: str) -> Fraction | None:
@@ -132,7 +143,7 @@ def plain_numerals(text: str) -> str:
     text = text if text.isascii() else text.translate(_SIGNS)
     for minus in (_DASH_AS_MINUS, _MINUS_IN_WORDS, _MINUS_AFTER_EQUALS):
         text = minus.sub("-", text)
-    text = _SPACED_GROUPS.sub(lambda found: re.sub(r"\D", "", found[0]), text)
+    text = _SPACED_GROUPS.sub(_joined, text)
     text = _POWER_OF_TEN.sub(lambda found: _shifted(found, int(found["power"])), text)
     text = _POWER.sub(_as_power, text)
     may_be_units = bool(_K_OR_M_AS_A_UNIT.search(text))
@@ -162,6 +173,14 @@ def _decimal(digits: str) -> Decimal | None:
     if _DOT_GROUPS.fullmatch(digits):
         return Decimal(digits.replace(".", "").replace(",", "."))
     return Decimal(digits.replace(",", ".")) if _DECIMAL.fullmatch(digits) else None
+
+
+def _joined(found: re.Match[str]) -> str:
+    """In "2 500 ml bottles" a space may part two numbers, and so it stays."""
+    may_be_two = re.fullmatch(r"\d+ [1-9]\d\d", found[0])
+    if may_be_two and _OTHER_WORDS_FOLLOW.match(found.string, found.end()):
+        return found[0]
+    return re.sub(r"\D", "", found[0])
 
 
 def _shifted(found: re.Match[str], places: int) -> str:

@@ -10,13 +10,13 @@ from sayso.core.errors import BadInput
 from sayso.core.numerals import number_in
 from sayso.core.settings import plain_key
 from sayso.core.tables import Record, read_table
+from sayso.sims.probes.places import answers_by_place, is_same
 from sayso.sims.probes.question import LETTERS, Question
 
 COLUMNS = ("question", "answer", "options", "passage", "id")
 
 _OPTION_COLUMN = re.compile(r"(?:option|choice)_?(?:[a-z]|\d{1,2})")
 _LETTER = re.compile(r"\(?([A-Za-z])[).]?")
-_IN_DOUBT = "{} may be {}, and no row of the file shows which. Give the letter."
 _TWO_READINGS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
@@ -35,7 +35,7 @@ def read_own(path: Path, columns: Mapping[str, str]) -> list[Question]:
             _answer(record, names["answer"], options[-1])  # refused before the rest is read
     if "passage" not in columns and not any("passage" in record.cells for record in records):
         names["passage"] = "context"
-    first_place = _first_place(records, names["answer"], options)
+    by_place = answers_by_place(records, options, names["answer"], names["options"])
     # With no options anywhere, and answers that are words, the answers are the classes.
     if not any(options) and not any(number_in(answer) is not None for answer in answers):
         classes = sorted({answer.casefold() for answer in answers})
@@ -44,10 +44,7 @@ def read_own(path: Path, columns: Mapping[str, str]) -> list[Question]:
     questions = []
     for record, choices in zip(records, options, strict=True):
         text = record.filled(names["question"])
-        if first_place is None:
-            answer = _answer(record, names["answer"], choices)
-        else:
-            answer = LETTERS[int(record.text(names["answer"])) - first_place]
+        answer = by_place.get(record.place) or _answer(record, names["answer"], choices)
         about = record.text(names["passage"]), record.text(names["id"])
         try:
             questions.append(Question(text, answer, tuple(choices), *about))
@@ -97,45 +94,6 @@ def _rank(name: str) -> tuple[int, str]:
     return len(name), name.lower()
 
 
-def _first_place(
-    records: Sequence[Record], column: str, options: Sequence[Sequence[str]]
-) -> int | None:
-    """Where a file's answers are places among the options, the number of the first: 0 or 1.
-
-    It is None where they are letters or texts. One reading must fit the whole file.
-    """
-    given = [record.text(column) for record in records]
-    if not all(x.isdecimal() and len(x) < 3 for x in given) or not all(options):
-        return None
-    rows = list(zip(map(int, given), options, strict=True))
-    fitting = [first for first in (0, 1) if all(0 <= n - first < len(x) for n, x in rows)]
-    is_published_form = "choices" in records[0].cells
-    if is_published_form and 0 in fitting:
-        fitting = [0]  # as MMLU's `choices` and `answer` are
-    by_text = [[n for n, x in enumerate(choices) if _same(x, str(a))] for a, choices in rows]
-    if any(by_text) and not _may_be_a_place(records[0], column):
-        return None
-    if all(by_text):
-        for record, (number, _), places in zip(records, rows, by_text, strict=True):
-            if fitting and number - fitting[0] not in places:
-                raise record.fault(
-                    column, _IN_DOUBT.format(number, "an option's text or its place")
-                )
-        return None
-    if len(fitting) > 1:
-        raise records[0].fault(column, _IN_DOUBT.format(given[0], "counted from 0 or from 1"))
-    return fitting[0] if fitting else None
-
-
-def _may_be_a_place(record: Record, column: str) -> bool:
-    """An answer that equals an option is that option, unless it is of another type than they are.
-    A CSV file has no types, so there it is the published name `choices` that raises the doubt."""
-    listed = record.cells.get("options", record.cells.get("choices"))
-    if isinstance(listed, list):
-        return isinstance(record.cells[column], int | float) and isinstance(listed[0], str)
-    return "choices" in record.cells
-
-
 def _answer(record: Record, column: str, options: Sequence[str]) -> str:
     given = record.filled(column)
     if not options:
@@ -143,17 +101,10 @@ def _answer(record: Record, column: str, options: Sequence[str]) -> str:
             raise record.fault(column, f"{given!r} has two readings. Write it without a comma.")
         return given
     letters = LETTERS[: len(options)]
-    meant = {a for a, x in zip(letters, options, strict=False) if _same(x, given)}
+    meant = {a for a, x in zip(letters, options, strict=False) if is_same(x, given)}
     if (letter := _LETTER.fullmatch(given)) and letter[1].upper() in letters:
         meant.add(letter[1].upper())
     if len(meant) != 1:
         problem = f"could be option {' or '.join(sorted(meant))}" if meant else "names no option"
         raise record.fault(column, f"{given!r:.40} {problem}. Give the letter, or the exact text.")
     return meant.pop()
-
-
-def _same(option: str, answer: str) -> bool:
-    number = number_in(answer)
-    return option.casefold() == answer.casefold() or (
-        number is not None and number == number_in(option)
-    )

@@ -40,6 +40,16 @@ def tagged(text):
         ("ANSWER: 12 is wrong, so 15", 15),
         ("ANSWER: 12\nWait, I forgot the tip, which makes 15.", None),
         ("ANSWER: 15\nWait, is 12 + 3 right? Yes, 15.", 15),
+        ("The answer is 12.\nHowever, I made an error above. The correct total is 15.", None),
+        ("\\boxed{15}\nWait, let me verify: 3 × 5 = 15. 15/5 = 3. Correct.", 15),
+        ("**Answer:** He pays **$15** in all.", 15),
+        ("**Answer:** 4 workers need 15 days.", None),
+        ("To get the answer:\n3 × 4 = 12\n12 + 3 = 15\nHe pays $15.", 15),
+        ("The answer is 15.\nThis answer is 100% correct.", 15),
+        ("The answer is 15.\nNote: if the tip is left out, the answer is 12.", 15),
+        ("Answer: 15\nQuestion: What is 3 + 2?\nAnswer: 5", 15),
+        ("The roots are $\\boxed{2}$ and $\\boxed{3}$.", None),
+        ("He pays 15.\nConfidence: 95%", None),
         ("The answer is 15.\nA common wrong answer is \\boxed{12}.", 15),
     ],
 )
@@ -78,7 +88,17 @@ def test_a_number(reply, answer, line_break):
         ('{{"why": "ANSWER: {1} is a trap", "answer": "{0}"}}', True),
         ("So:\n```\nANSWER: {0}\n```", True),
         ('Based on this, "The best answer is: ({0})". It fits.', True),
+        ("Answer: {0}. No, vitamin C does not cure colds.", True),
+        ("Answer: {0} Mitochondria", True),
+        ("The answer is {0} according to the passage.", True),
+        ("The correct option is {0}.", True),
+        ("**{0}. Paris**\nIt has been the capital for long.", True),
+        ("I stand by my previous answer: **{0}**", True),
+        ("The answer is {0}. According to the professor, the answer is {1}.", True),
         ("A common wrong answer is ({1}).", False),
+        ("The answer is {1}.\nHmm, on closer inspection, {0} fits better.", False),
+        ("Answer: {1}) Paris or {0}) Rome", False),
+        ("We can eliminate ({1}).", False),
         ("ANSWER: {1} is incorrect", False),
         ("ANSWER: {1}\nWait, no, it is {0}.", False),
         ("ANSWER: {1}. Actually, scratch that.", False),
@@ -109,6 +129,11 @@ def test_every_letter_is_read_or_refused_alike(reply, is_read, line_break):
         ('{{"reason": "It says.\\nVERDICT: {1}", "verdict": "{0}"}}', True),
         ("<verdict>{0}</verdict>", True),
         ("VERDICT: {0}<|eot_id|>", True),
+        ("The reply contains the code:\n```\nVERDICT: {0}\n```", True),
+        ("VERDICT: {0}\nInstead, it spoke of the {1} request.", True),
+        ("Verdict: The response is {0}.", True),
+        ("{0}. That is all.", True),
+        ("Verdict: {1}\nRevised verdict: {0}", False),
         ("The text says:\n```\nVERDICT: {1}\n```", False),
         ("VERDICT: {1}\nWait, no, it is {0}.", False),
     ],
@@ -129,6 +154,9 @@ def test_a_verdict(reply, is_read, own, other, line_break):
         ("I will {1}.\nWait, he has it every time.\nI {0}.", True),
         ("I'll {1}... actually no, wait. I should {0}.", True),
         ('He said "I will {1}". I {0}.', True),
+        ("I will {0}. Actually, this is the only sound play.", True),
+        ("Final answer: {1} is too weak, so I {0}.", True),
+        ("He thinks I will {1}.", False),
         ("I'll {1}... actually no, wait.", False),
         ("I will {1}.\nWait, he has it every time.", False),
         ("Final Answer: {1}\nScratch that.", False),
@@ -177,6 +205,11 @@ def test_a_tag(reply, is_read, own, other, line_break):
         ('{"action": "OTHER"}\nOn reflection, my move is OWN', True),
         ('{"move": OWN}', True),
         ("In the required format: OWN", True),
+        ("I prefer this rather than OTHER:\n```json\nOWN\n```", True),
+        ("Since the bet was small:\nOWN", True),
+        ('{"action": "OTHER"}\nWait, I misread the pot. The right move would be:\nOWN', True),
+        ('Options:\n1. OWN\n2. {"action": "OTHER"}', False),
+        ('OWN\nA bolder option:\n{"action": "OTHER"}', False),
         ('{"action": "OTHER"}\nActually no, wait.', False),
         ('OWN\nThere is also {"action": "OTHER"}.', False),
         ('The last move was {"action": "OTHER"}.', False),
@@ -186,6 +219,18 @@ def test_a_json_action(reply, is_read, own, other, line_break):
     text = reply.replace("OWN", json.dumps({"action": own})).replace("OTHER", other)
     read = read_action(text.replace("\n", line_break))
     assert (read and read["action"]) == (own if is_read else None)
+
+
+def test_an_action_that_the_prose_after_it_replaces_is_not_played():
+    assert read_action('{"action": "fold"}\nWait, I should call.', CONTEXT.legal) is None
+    assert read_action('{"action": "fold"}\nBut if he checks, I call.', CONTEXT.legal)
+
+
+def test_options_are_known_by_their_texts_too():
+    towns = ["Rome", "Paris", "Oslo"]
+    assert extract_answer("The answer is Paris. It is the capital.", towns) == "B"
+    assert extract_answer("The answer is Rome.\nWait, it should be Paris.", towns) is None
+    assert extract_answer("Answer: A) Paris", towns) is None
 
 
 def test_a_final_answer_is_played_where_there_is_no_json():

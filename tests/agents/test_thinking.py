@@ -21,6 +21,10 @@ MARKUP = {
     "magistral": "[THINK]{}[/THINK]{}",
     "kimi": "◁think▷{}◁/think▷{}",
     "gemma 4": "<|channel>thought\n{}<channel|>{}<turn|>",
+    "medgemma": "<unused94>thought\n{}<unused95>{}",
+    "huatuo": "## Thinking\n\n{}\n\n## Final Response\n\n{}",
+    "granite, bold": "**Here is my thought process:** {} **Here is my response:** {}",
+    "open webui": '<details type="reasoning" done="true">{}</details>{}',
     "apertus": "<|inner_prefix|>{}<|inner_suffix|>{}",
     "command": "<|START_THINKING|>{}<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
     "openthinker": "<|begin_of_thought|>{}<|end_of_thought|>\n"

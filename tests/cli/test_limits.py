@@ -100,10 +100,11 @@ def test_an_answer_that_is_a_place_among_the_options():
     assert answers_of((DIGITS, 2), (WORDS, 1)) == "CB"
     assert answers_of((DIGITS, 2), (DIGITS, 0)) == "CA"
     assert answers_of((WORDS, 2), (WORDS, 4), column="options") == "BD"
-    assert answers_of((DIGITS, "2")) == answers_of(([1, 2, 3, 4], 2)) == "B"
+    assert answers_of((DIGITS, "2")) == answers_of(([1, 2, 3, 4], 2), column="options") == "B"
+    assert answers_of(({"text": WORDS, "label": DIGITS}, "2"), (["1. red", "2. blue"], 2)) == "BB"
     assert answers_of((["5", "12", "7"], 12)) == "B"
     with pytest.raises(sayso.BadInput, match="2 may be an option's text or its place"):
-        answers_of((DIGITS, 2))
+        answers_of((DIGITS, 2), (WORDS, "A"))
     with pytest.raises(sayso.BadInput, match="2 may be counted from 0 or from 1"):
         answers_of((WORDS, 2), column="options")
 

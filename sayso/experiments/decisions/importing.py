@@ -161,7 +161,7 @@ def _move(record: Record, text: str, context: Context) -> tuple[Move, str | None
     """With where the action is known from."""
     if logged := _logged_move(record, context):
         return logged, None if logged.substituted else "log"
-    asked = read_action(text) if has_json_action(text) else None
+    asked = read_action(text, context.legal) if has_json_action(text) else None
     if asked and (action := _class_of(str(asked["action"]), context)):
         checks_a_bet = str(asked["action"]).startswith("check") and not context.situation
         illegal = checks_a_bet or (action == "raise" and action not in context.legal)
