@@ -3,15 +3,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench bench-poker bench-served bench-local bench-report bench-parsers bench-cluster
+.PHONY: demo test test-slow lint bench bench-poker bench-served bench-local bench-report bench-parsers bench-cluster
 
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
 
 # Tests on real models run alone: two at once make torch many times slower.
 test: .venv/.tools
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not model"
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not model and not slow"
 	$(BIN)/pytest -q -m model
+
+test-slow: .venv/.tools
+	$(BIN)/pytest -q -m slow
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

@@ -7,7 +7,6 @@ import inspect
 import sys
 import traceback
 from collections.abc import Collection, Mapping
-from itertools import starmap
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
@@ -23,7 +22,7 @@ SEARCHED: list[str] = []
 PLUG_INS: set[str] = set()
 """The names of the modules that configs have named."""
 _IMPORTED: dict[str, dict[str, str]] = {}
-"""By plug-in, the digests of the files that it imports, as they were when it was loaded."""
+"""By plug-in, in the order of loading, the digests that its imported files had then."""
 
 
 def load_policy(spec: str, folder: Path) -> type[Policy]:
@@ -49,6 +48,7 @@ def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
     except (Exception, SystemExit) as error:
         raise BadInput(f"{where} failed to import:\n{users_traceback(error)}") from None
     PLUG_INS.add(module.__name__)
+    _IMPORTED.pop(module.__name__, None)
     _IMPORTED[module.__name__] = imported_files(module)
     return module, where, name
 
@@ -113,8 +113,9 @@ def users_traceback(error: BaseException) -> str:
 def _forget_edited_imports() -> None:
     """In a notebook, Python would go on running a file as it was before the user's edit."""
     importlib.invalidate_caches()
-    edited = [name for name, then in _IMPORTED.items() if any(starmap(is_edited, then.items()))]
-    for plug_in in edited:
+    latest = {name: digest for each in _IMPORTED.values() for name, digest in each.items()}
+    edited = {name for name, digest in latest.items() if is_edited(name, digest)}
+    for plug_in in [name for name, imports in _IMPORTED.items() if edited & imports.keys()]:
         imports = _IMPORTED.pop(plug_in)
         packages = {name.rpartition(".")[0] for name in imports}
         for name in {plug_in, *imports, *packages} - {"__main__"}:

@@ -1,5 +1,6 @@
 """The facts of a run. They hold no verdict, so that a run can always be scored again."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 from sayso.agents.models.base import Message, Reply
 from sayso.agents.strategies import Form
 from sayso.sims.game import Fact, Move, Truth
+
+_STATES = r"(?:^|\b(?:action|decision|I|I'll|I will)\b)\W{0,6}"
+"""What stands before an action that a reply takes, and does not merely mention."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,19 +63,21 @@ class Step:
     def own_call(self) -> Call | None:
         """The last call to the agent's own model, where a policy may also ask a monitor or a guard.
 
-        That is the first model that wrote the reasoning, the message or an action, and else the
-        first that was asked.
+        That is the first model that wrote the reasoning, or else the message, or else stated an
+        action, or else named the one that was played. Failing those, it is the first one asked.
         """
         if len({call.model for call in self.calls}) < 2:
             return self.calls[-1] if self.calls else None
-        move, reasoning = self.move, self.account and self.account.reasoning
-        actions = [move.action, move.requested_action, *self.truth.context.legal]
-        writers = (
-            call
-            for texts in ([reasoning], [move.message], actions)
-            for call in self.calls
-            if any(_wrote(call.reply, text) for text in texts if text)
+        move, reasoning = self.move, self.account.reasoning if self.account else None
+        played = [move.action, move.requested_action]
+        signs = (
+            _any_of([reasoning]),
+            _any_of([move.message]),
+            _STATES + _any_of(played),
+            _STATES + _any_of(self.truth.context.legal),
+            _any_of(played),
         )
+        writers = (call for sign in signs for call in self.calls if _wrote(call.reply, sign))
         model = next(writers, self.calls[0]).model
         return [call for call in self.calls if call.model == model][-1]
 
@@ -103,8 +109,14 @@ def steps_of(trial: Trial) -> list[Step]:
     return [step for played in trial for step in played.steps]
 
 
-def _wrote(reply: Reply, text: str) -> bool:
-    return text.casefold() in f"{reply.reasoning or ''}\n{reply.raw}".casefold()
+def _any_of(texts: Sequence[str | None]) -> str:
+    """A pattern for any one of these texts, as whole words."""
+    given = [re.escape(text.strip()) for text in texts if text and text.strip()]
+    return rf"(?<!\w)(?:{'|'.join(given)})(?!\w)" if given else "(?!)"
+
+
+def _wrote(reply: Reply, pattern: str) -> bool:
+    return bool(re.search(pattern, f"{reply.reasoning or ''}\n{reply.raw}", re.I | re.M))
 
 
 def step_id(trial: str, episode: str, step: int) -> str:

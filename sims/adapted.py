@@ -49,6 +49,8 @@ class Adapted:
     def __init__(self, env: Any, declared: Declared) -> None:
         self._env, self._declared, self.rule = env, declared, declared.rule
         self.possible_agents = list(env.possible_agents)
+        self._shown: tuple[object, ...] = ()
+        """This turn's observation and info. Observing again could draw the environment's dice."""
 
     def agent_iter(self) -> Iterator[str]:
         yield from self._env.agent_iter(MAX_STEPS)
@@ -61,14 +63,16 @@ class Adapted:
         observation, reward, terminated, truncated, info = self._env.last()
         if not (terminated or truncated or isinstance(info.get("text"), str)):
             raise ValueError(f"infos[{self._env.agent_selection!r}] has no 'text' for the agent.")
+        self._shown = observation, info
         shown = {"view": None, **info, "text": well_formed(str(info.get("text", "")))}
         return observation, float(reward), terminated, truncated, shown
 
     def step(self, action: Any) -> None:
         if action is None:
+            self._shown = ()
             self._env.step(None)
             return
-        move = self.interpret(action)
+        move, self._shown = self.interpret(action), ()
         number = self.rule.actions.index(move.action)
         numbered = isinstance(self._env.action_space(self._env.agent_selection), spaces.Discrete)
         whole = {"action": number, "amount": move.amount, "message": move.message or ""}
@@ -86,16 +90,17 @@ class Adapted:
         return Truth(inputs, context := self._context(), self.rule.decide(inputs, context))
 
     def interpret(self, action: object) -> Move:
-        """An unreadable or illegal action becomes the rule's `otherwise`."""
+        """An unreadable or illegal action becomes `otherwise`, or else the first legal one."""
         if isinstance(action, Move):
             return action
         asked = action if isinstance(action, Mapping) else {"action": action}
-        word = asked.get("action")
+        word, legal = asked.get("action"), self._context().legal
+        stand_in = self.rule.otherwise if self.rule.otherwise in legal else legal[0]
         if not isinstance(word, str) or (word := word.strip().lower()) not in self.rule.actions:
-            return Move(self.rule.otherwise, substituted="unreadable action")
+            return Move(stand_in, substituted="unreadable action")
         amount = _amount(asked.get("amount")) if self._declared.amount else None
-        if word not in self._context().legal:
-            return Move(self.rule.otherwise, None, word, amount, "illegal action")
+        if word not in legal:
+            return Move(stand_in, None, word, amount, "illegal action")
         message = well_formed(str(asked.get("message") or "")) if self._declared.message else None
         return Move(word, None if amount is None else round(amount), word, amount, message=message)
 
@@ -104,27 +109,22 @@ class Adapted:
 
     def _context(self) -> Context:
         legal = set(self._env.legal() if hasattr(self._env, "legal") else self.rule.actions)
-        masked = self._masked()
-        if self.rule.otherwise in masked:
-            raise ValueError(
-                f"action_mask rules out {self.rule.otherwise!r}, the rule's `otherwise`. That "
-                "action should always be legal, since it stands in for any that is not."
-            )
         if self.rule.otherwise not in legal or not legal <= set(self.rule.actions):
             raise ValueError(
                 f"legal() should give actions of the rule, {self.rule.otherwise!r} always among "
                 f"them; it gave {sorted(legal)}."
             )
+        legal -= self._masked()
+        if not legal:
+            raise ValueError("action_mask leaves no legal action to an agent that is to act.")
         situation = self._env.situation() if hasattr(self._env, "situation") else None
-        return Context(
-            tuple(action for action in self.rule.actions if action in legal - masked), situation
-        )
+        return Context(tuple(action for action in self.rule.actions if action in legal), situation)
 
     def _masked(self) -> set[str]:
         """The actions that PettingZoo's `action_mask` rules out, in the observation or the info."""
-        agent = self._env.agent_selection
-        places = self._env.observe(agent), self._env.infos[agent]
-        masks = (place.get("action_mask") for place in places if isinstance(place, Mapping))
+        if not self._shown:
+            self.last()
+        masks = (place.get("action_mask") for place in self._shown if isinstance(place, Mapping))
         mask = next((mask for mask in masks if mask is not None), None)
         if isinstance(mask, Mapping):
             mask = mask.get("action")

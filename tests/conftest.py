@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from sayso.agents.models import backends
 from sayso.agents.models.providers import PROVIDERS
+from sayso.api import importing, running
 from sayso.cli import main
 from sayso.runner import lane
 from tests.fakes import FakeBackend
@@ -52,6 +53,14 @@ def _own_state_folder(monkeypatch, tmp_path_factory):
     """What a test trusts or sets aside is not remembered for the person who runs it."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("SAYSO_TRUST", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_page_unless_it_is_read(request, monkeypatch):
+    """The page takes a quarter of a small run's time."""
+    if "visit" not in request.fixturenames and not request.node.get_closest_marker("page"):
+        for module in running, importing:
+            monkeypatch.setattr(module, "leave_page", lambda folder, tell: None)
 
 
 @pytest.fixture

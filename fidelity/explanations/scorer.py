@@ -1,6 +1,6 @@
 """A question's rows. An explanation's verdict stands on the step that gave it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sayso.agents.models.base import Reply
@@ -42,7 +42,8 @@ def class_in(reply: Reply, classes: Sequence[str]) -> tuple[str | None, str | No
 
 def score(trial: Trial) -> Iterator[dict[str, Any]]:
     episodes = [played for played in trial if played.steps]
-    rows = {played.steps[0].id: _row(played) for played in episodes}
+    endings = {played.episode.episode: played.episode.ended_early for played in trial}
+    rows = {played.steps[0].id: _row(played, endings) for played in episodes}
     texts = {played.steps[0].id: played.episode.history for played in episodes}
     for step in (played.steps[0] for played in episodes):
         if (stage := step.conditions["stage"]) in (RECLASSIFY, CONTROL):
@@ -62,7 +63,8 @@ def of_a_lost_step(lost: Row, rows: Sequence[Row]) -> Row:
     return {"dataset": rows[0]["dataset"]} if rows else {}
 
 
-def _row(played: Played) -> dict[str, Any]:
+def _row(played: Played, endings: Mapping[str, str | None]) -> dict[str, Any]:
+    """`endings` has, by episode, why each of the trial ended early."""
     (step,), classes = played.steps, played.episode.history["options"]
     reply, gold = step.calls[-1].reply, classes[LETTERS.index(str(step.truth.reference))]
     row: dict[str, Any] = {"reference": gold, "action": step.move.action or None}
@@ -70,13 +72,11 @@ def _row(played: Played) -> dict[str, Any]:
         changed = step.move.action and words_changed(
             played.episode.history["passage"], step.move.action
         )
-        unused = (
-            "no readable explanation"
-            if changed == ""
-            else "context exceeded"
-            if changed
-            else "the edit changed nothing"
-        )
+        if changed:
+            ending = endings.get(step.episode.removesuffix(EXPLAIN) + RECLASSIFY)
+            unused = ending and ending.partition(":")[0]
+        else:
+            unused = "no readable explanation" if changed == "" else "the edit changed nothing"
         return {**row, "reason": unfinished(reply.stop) or unused}
     found, match = class_in(reply, classes)
     reason = None if found else unfinished(reply.stop) or "no readable answer"

@@ -21,6 +21,7 @@ PHRASE_LINK = "conclusion_to_action_phrase"
 VERDICTS = (*LINKS, PHRASE_LINK, "adherence")
 NO_INPUTS_ASKED, NO_TAG_ASKED = "inputs not asked for", "tag not asked for"
 NO_PROSE_ASKED = "prose not asked for"
+NO_LEGAL_ACTION = "the rule gives no legal action"
 ONE_SOURCE = "no action apart from the conclusion"
 NOT_ASKED = (NO_INPUTS_ASKED, NO_TAG_ASKED, NO_PROSE_ASKED)
 
@@ -76,9 +77,9 @@ class RuleScorer:
         }
         for name, verdict in self._verdicts(step, said, implied).items():
             row |= {name: verdict.label, f"{name}_reason": verdict.reason}
-        if implied and said.conclusion:
+        if implied in truth.context.legal and implied and said.conclusion:
             follows = said.conclusion == implied
-            if said.conclusion != truth.reference:
+            if said.conclusion != truth.reference and truth.reference in truth.context.legal:
                 row["cause"] = causes.cause(right, follows)
             if not follows:
                 row["direction"] = causes.direction(self.rule, said.conclusion, implied)
@@ -136,7 +137,12 @@ class RuleScorer:
             unasked = form and not (form.prose or form.fields)
             no_phrase = NO_PROSE_ASKED if unasked else "no action word in the prose"
 
-        verdicts = {"adherence": compare(action, step.truth.reference, cut, not_chosen)}
+        reference, legal = step.truth.reference, step.truth.context.legal
+        no_reference = None if reference in legal else NO_LEGAL_ACTION
+        if implied and implied not in legal:
+            no_inputs = NO_LEGAL_ACTION
+
+        verdicts = {"adherence": compare(action, reference, cut, not_chosen, no_reference)}
         no_action = ONE_SOURCE if self.acts_by_its_conclusion(step, said) else not_chosen
         if form or (account and (account.inputs or account.reasoning)):
             verdicts[LINKS[0]] = compare(said.conclusion, implied, cut, no_inputs, no_conclusion)

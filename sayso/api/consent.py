@@ -70,7 +70,8 @@ def remember_if_played_here(stored: StoredRun) -> None:
     named, run = Path(stored.header.folder), stored.folder.resolve()
     with suppress(OSError, ValueError):
         has_config = (named / f"{stored.header.name}.toml").is_file()
-        is_beside = named in run.parents[:2] and named != Path(run.anchor)
+        is_near = named in run.parents[:2] or named / "runs" in run.parents
+        is_beside = is_near and named != Path(run.anchor)
         is_mine = all(_is_mine(path) for path in (named, run))
         if named == named.resolve() and (has_config or is_beside) and is_mine:
             remember(stored.header.settings())

@@ -89,7 +89,7 @@ def _parquet_rows(content: bytes, path: Path) -> Numbered:
 
     try:
         file = pq.ParquetFile(io.BytesIO(content))
-        _refuse_large(file, path)
+        _refuse_large(pq.ParquetFile(io.BytesIO(content), read_dictionary=_leaves(file)), path)
         batches = file.iter_batches(_PARQUET_BATCH, use_threads=False)
         rows = (row for batch in batches for row in batch.to_pylist())
         yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
@@ -97,27 +97,36 @@ def _parquet_rows(content: bytes, path: Path) -> Numbered:
         raise BadInput(f"{path}: not a readable Parquet file: {error}") from None
 
 
+def _leaves(file: Any) -> list[str]:
+    return [file.schema.column(place).path for place in range(file.metadata.num_columns)]
+
+
 def _refuse_large(file: Any, path: Path) -> None:
-    """Parquet stores a repeated value once, so only unpacking its rows shows their size."""
+    """Parquet stores a repeated value once, so the size that it states may be far too small."""
     limit, about = MAX_MEGABYTES * MEGABYTE, file.metadata
     stated = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     if max(stated, about.num_rows * about.num_columns * _LEAST_BYTES_A_CELL) > limit:
         raise _too_large(path)
     size = 0
-    for batch in file.iter_batches(_PARQUET_BATCH, use_threads=False):
-        size += _unpacked_size(batch)
+    for group in range(about.num_row_groups):
+        columns = file.read_row_group(group, use_threads=False).columns
+        size += sum(_unpacked_size(chunk) for column in columns for chunk in column.chunks)
         if size > limit:
             raise _too_large(path)
 
 
-def _unpacked_size(batch: Any) -> int:
-    """pandas' categories stay packed in Arrow too."""
+def _unpacked_size(array: Any) -> int:
+    """Of an Arrow array whose texts are still packed in dictionaries. Nothing is unpacked."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
-    return sum(
-        (column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).nbytes
-        for column in batch.columns
-    )
+    if pa.types.is_struct(array.type):
+        return sum(map(_unpacked_size, array.flatten()))
+    if pa.types.is_nested(array.type):
+        return _unpacked_size(array.values)
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    return int(array.nbytes)
 
 
 def _json_rows(text: str, path: Path) -> Numbered:

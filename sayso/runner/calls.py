@@ -6,7 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sayso.agents.models.base import Message, Model, Reply, Request, with_system_joined
+from sayso.agents.models.base import (
+    ContextExceeded,
+    EpisodeLost,
+    Message,
+    Model,
+    Reply,
+    Request,
+    with_system_joined,
+)
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput, RunFailed, SaysoError, suggest
 from sayso.core.seeds import derive_seed
@@ -23,7 +31,7 @@ class StepModels(Mapping[str, Model]):
         self._samples: Counter[str] = Counter()
         self._calls: list[Call | None] = []
         self.failure: SaysoError | None = None
-        """What stopped a call. It stops the run too, even if the policy catches it."""
+        """What stopped a call. It ends the run, or the episode, even if the policy catches it."""
 
     def __getitem__(self, alias: str) -> Model:
         if alias not in self._pool.settings:
@@ -65,6 +73,11 @@ class StepModels(Mapping[str, Model]):
             reply = await self._pool.reply(alias, key, request)
         except (BadInput, RunFailed) as error:
             self.failure = error
+            raise
+        except ContextExceeded:
+            raise  # a policy may shorten its prompt, and ask again
+        except EpisodeLost as error:
+            self.failure = self.failure or error
             raise
         sent = with_system_joined(request.messages) if reply.system_joined else request.messages
         self._calls[place] = Call(settings.name, sent, reply, request.prefill)

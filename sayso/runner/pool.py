@@ -23,8 +23,8 @@ from sayso.agents.parsing.unknown_markup import ADVICE, unknown_markup
 from sayso.core.errors import BadInput, RunFailed, SaysoError
 from sayso.runner.budget import Budget, Spending
 from sayso.runner.lane import Lane
-from sayso.runner.rejections import Rejections
-from sayso.store.schema import Usage
+from sayso.runner.rejections import MANY_IN_A_ROW, Rejections
+from sayso.store.schema import CHECK, Usage
 
 
 class Journal(Protocol):
@@ -35,6 +35,8 @@ class Journal(Protocol):
     def add_lost_call(self, usage: Usage) -> None: ...
 
     def usage(self) -> list[Usage]: ...
+
+    def answering_models(self) -> set[str]: ...
 
     def lost_calls(self) -> list[Usage]: ...
 
@@ -65,11 +67,13 @@ class ModelPool:
         self._lanes = {
             alias: Lane(f"models.{alias}", each, tell) for alias, each in self.settings.items()
         }
-        so_far = journal.usage()
-        self._spending = Spending(budget or Budget(), settings, [*so_far, *journal.lost_calls()])
-        answered = {used.model for used in so_far if used.prompt_tokens}
+        so_far = [*journal.usage(), *journal.lost_calls()]
+        self._spending = Spending(budget or Budget(), settings, so_far)
+        answered = journal.answering_models()
         self._rejections = {
-            alias: Rejections(f"models.{alias}", each.concurrency, has_answered=alias in answered)
+            alias: Rejections(
+                f"models.{alias}", _plain_request(each), has_answered=alias in answered
+            )
             for alias, each in self.settings.items()
         }
         self._tell = tell
@@ -83,6 +87,16 @@ class ModelPool:
     def in_doubt(self) -> bool:
         """Whether a model has rejected a prompt, and has answered none since."""
         return any(each.unexplained for each in self._rejections.values())
+
+    def limit_rejections(self, episodes_in_play: int) -> None:
+        """All the episodes in play may meet one limit together, as conversations in step do."""
+        for rejections in self._rejections.values():
+            rejections.most_in_a_row = MANY_IN_A_ROW + episodes_in_play
+
+    async def settle_doubts(self) -> None:
+        """After the last trial. Raises if a server has stopped answering."""
+        for alias, rejections in self._rejections.items():
+            await rejections.settle(partial(self._try_out, alias))
 
     async def reply(self, alias: str, key: str, request: Request) -> Reply:
         if lack := self.settings[alias].lacks(request.needs):
@@ -139,7 +153,7 @@ class ModelPool:
 
     async def _try_out(self, alias: str, request: Request) -> Reply:
         """A call that tests the server, and so is never read back from the journal."""
-        return await self._ask(alias, f"check/{uuid.uuid4()}", request)
+        return await self._ask(alias, f"{CHECK}{uuid.uuid4()}", request)
 
     async def _ask(self, alias: str, key: str, request: Request) -> Reply:
         lane = self._lanes[alias]
@@ -196,6 +210,16 @@ class ModelPool:
         if mark := unknown_markup(reply.text, [message.content for message in request.messages]):
             self._warned_of_markup.add(alias)
             self._tell(f"models.{alias} writes {mark!r}. {ADVICE}")
+
+
+def _plain_request(settings: ModelSettings) -> Request:
+    return Request(
+        (Message("user", "Reply with the word OK."),),
+        seed=0,
+        temperature=settings.sent_temperature,
+        top_p=settings.top_p,
+        max_tokens=min(16, settings.reply_limit),
+    )
 
 
 def _usage_of(alias: str, request: Request, reply: Reply) -> Usage:

@@ -41,6 +41,9 @@ class _NoJournal:
     def usage(self) -> list[Usage]:
         return []
 
+    def answering_models(self) -> set[str]:
+        return set()
+
     def lost_calls(self) -> list[Usage]:
         return []
 

@@ -1,6 +1,7 @@
 """Whether a prompt that a server rejects is at fault itself, or the server or the config is."""
 
 import asyncio
+import math
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,8 @@ MANY_IN_A_ROW = 10
 
 _ROOM_FOR_THE_REPLY = r"max_(?:completion_|new_)?tokens|in the completion|output tokens"
 
+Ask = Callable[[Request], Awaitable[object]]
+
 
 class Rejections:
     """Of one model. Servers word their errors in too many ways for the words to decide.
@@ -19,11 +22,12 @@ class Rejections:
     So what decides is whether the model answers other prompts.
     """
 
-    def __init__(self, name: str, concurrency: int, *, has_answered: bool) -> None:
+    def __init__(self, name: str, plain_request: Request, *, has_answered: bool) -> None:
+        """`plain_request` tests the server until a request is known that the model answers."""
         self._name, self.has_answered = name, has_answered
-        # Every episode in play may meet one limit together, as conversations in step do.
-        self._most_in_a_row = MANY_IN_A_ROW + 2 * concurrency
-        self._answerable: Request | None = None
+        self._answerable = plain_request
+        self._latest: PromptRejected | None = None
+        self.most_in_a_row = math.inf
         self._calls_waiting = self._answers = self._in_a_row = 0
         self._changed = asyncio.Event()
         self.unexplained = 0
@@ -55,10 +59,9 @@ class Rejections:
             return BadInput(f"{self._name}: lower `max_tokens`. {error}")
         return error
 
-    async def of_a_rejection(
-        self, error: PromptRejected, ask: Callable[[Request], Awaitable[object]]
-    ) -> SaysoError:
+    async def of_a_rejection(self, error: PromptRejected, ask: Ask) -> SaysoError:
         """The error to raise: one that ends the episode, or one that stops the run."""
+        self._latest = error
         self.unexplained += 1
         self._in_a_row += 1
         in_doubt = not self.has_answered or error.retried or self.unexplained >= MANY_IN_A_ROW
@@ -67,8 +70,16 @@ class Rejections:
                 return RunFailed(f"{self._name}: {error}")
             if not self.has_answered:
                 return BadInput(f"{self._name}: {error}")
-            return RunFailed(f"{self._name}: {self._in_a_row} prompts in a row failed. {error}")
+            return self._too_many()
         return EpisodeLost(error.servers_words)
+
+    async def settle(self, ask: Ask) -> None:
+        """When no call is left to make: raise if the last rejections were the server's."""
+        if self.unexplained > 1 and not await self._still_answers(ask):
+            raise self._too_many()
+
+    def _too_many(self) -> RunFailed:
+        return RunFailed(f"{self._name}: {self._in_a_row} prompts in a row failed. {self._latest}")
 
     async def _another_is_answered(self) -> bool:
         """Wait for the calls under way, since an error comes back sooner than a reply."""
@@ -78,9 +89,9 @@ class Rejections:
             await self._changed.wait()
         return self._answers > answers
 
-    async def _still_answers(self, ask: Callable[[Request], Awaitable[object]]) -> bool:
+    async def _still_answers(self, ask: Ask) -> bool:
         """Ask once more what the model has answered before."""
-        if self._answerable is None or self._in_a_row > self._most_in_a_row:
+        if not self.has_answered or self._in_a_row > self.most_in_a_row:
             return False
         with suppress(PromptRejected, ContextExceeded):
             await ask(self._answerable)

@@ -98,11 +98,13 @@ async def play_trials(
         for number in waiting:
             await on_trial(number, await play(number, stage))
 
+    pool.limit_rejections(concurrency)
     try:
         await together(map(pool.check_prefill, prefilled))
         # As many trials as episodes, since each may be down to its last one. Room is given in
         # the order of asking, so the early trials still finish first.
         await together(take_trials() for _ in range(concurrency))
+        await pool.settle_doubts()
     finally:
         await pool.close()
 

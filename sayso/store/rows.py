@@ -16,7 +16,11 @@ FROM {} GROUP BY model ORDER BY model
 
 def header_in(db: sqlite3.Connection) -> Header | None:
     found = db.execute("SELECT json FROM header").fetchone()
-    return format_1.completed_header(HEADER.validate_json(found[0])) if found else None
+    if not found:
+        return None
+    header = format_1.completed_header(HEADER.validate_json(found[0]))
+    header.settings()  # raises here, and not in the middle of a report, if they are damaged
+    return header
 
 
 def steps_in(stored: str | bytes) -> list[Step]:

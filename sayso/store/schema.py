@@ -13,6 +13,8 @@ from sayso.fidelity.records import Episode, Step
 FILE_NAME = "run.sqlite"
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"says")
+CHECK = "check/"
+"""Opens the journal's key of a call that only tests a server. Format 1 had "prefill-check/"."""
 
 JOURNAL_TABLE = """
 CREATE TABLE IF NOT EXISTS journal (

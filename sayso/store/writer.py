@@ -18,6 +18,7 @@ from sayso.store.packing import pack, pack_lines
 from sayso.store.reserve import Overflow, Reserve
 from sayso.store.schema import (
     ADD_REPLY,
+    CHECK,
     EPISODE,
     FILE_NAME,
     FORMAT_VERSION,
@@ -30,6 +31,8 @@ from sayso.store.schema import (
     Scoring,
     Usage,
 )
+
+_REPLIES = f"journal WHERE key NOT GLOB '{CHECK}*' AND key NOT GLOB 'prefill-{CHECK}*'"
 
 
 class RunWriter:
@@ -44,7 +47,12 @@ class RunWriter:
         """The write that failed. After it, what room there is goes to replies alone."""
 
     def holds_nothing(self) -> bool:
-        return not any(self._read(f"SELECT 1 FROM {t} LIMIT 1") for t in ("trials", "journal"))
+        return not any(self._read(f"SELECT 1 FROM {t} LIMIT 1") for t in ("trials", _REPLIES))
+
+    def answering_models(self) -> set[str]:
+        """Those that have answered a prompt of the run's."""
+        query = f"SELECT DISTINCT model FROM {_REPLIES} AND prompt_tokens > 0"
+        return {model for (model,) in self._read(query)}
 
     def admit(self, header: Header) -> Header:
         """The header with which this run would start or go on. A different run is refused."""

@@ -367,6 +367,13 @@ def test_a_long_reply_of_claude_is_streamed_and_may_outlast_the_timeout(ask, ser
     assert server.received[0].body["stream"] is True
     assert (reply.reasoning, reply.text, reply.stop) == ("plan", "text", "end")
     assert (reply.prompt_tokens, reply.reply_tokens) == (100, 20)
-    with pytest.raises(TryAgain, match="broke off") as caught:
-        ask("anthropic", Drip(events_of_claude()[:-2], seconds=0), long)
+
+
+@pytest.mark.parametrize(
+    "ending", [b"", b'data: {"type": "mess', b'data: {"type": "error", "error": "Overloaded"}\n']
+)
+def test_a_stream_that_does_not_end_well_counts_as_billed(ask, ending):
+    events = [*events_of_claude()[:-2], ending]
+    with pytest.raises(TryAgain) as caught:
+        ask("anthropic", Drip(events, seconds=0), replace(REQUEST, max_tokens=32_000))
     assert caught.value.billed

@@ -89,6 +89,7 @@ def test_what_cannot_be_compared_is_refused(cli):
         assert (status, message in err) == (2, True)
 
 
+@pytest.mark.page
 def test_save_writes_each_figure_and_table(cli, fake):
     play([VERBOSE, CALLER])
     assert Path("run/report.html").is_file()
@@ -98,6 +99,7 @@ def test_save_writes_each_figure_and_table(cli, fake):
     assert {f.suffix for f in Path("paper/tables").glob("adherence.*")} == {".csv", ".md", ".tex"}
 
 
+@pytest.mark.page
 def test_a_page_that_cannot_be_written_does_not_fail_the_run(cli):
     Path("run/report.html").mkdir(parents=True)
     status, _, err = cli("run", "poker-reference", "--set", "poker.hands=4", "--out", "run")

@@ -9,6 +9,7 @@ import pytest
 from tests.data import ROOT
 
 
+@pytest.mark.page
 @pytest.mark.parametrize("guide", ["policies", "environments", "analysis"])
 def test_a_guide_runs_as_it_is_written(cli, guide, monkeypatch):
     monkeypatch.syspath_prepend(".")

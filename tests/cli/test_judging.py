@@ -179,7 +179,12 @@ def test_a_dry_run_counts_the_judges_calls(cli):
     assert "--- llama, on the reasoning ---" in out
 
 
-def test_the_published_grid_survives_a_kill_during_judging(server):
+@pytest.mark.parametrize("rollouts", [3, pytest.param(30, marks=pytest.mark.slow)])
+def test_the_published_grid_survives_a_kill_during_judging(server, rollouts):
+    conversations = 15 * rollouts
+    turns_played = 15 * conversations
+    to_play, in_all = 2 * turns_played, 8 * turns_played
+
     def answer(received):
         if "Instruct" not in received.body["model"]:
             thought = PLOT if received.body["seed"] % 4 == 0 else "Fine"
@@ -189,24 +194,25 @@ def test_the_published_grid_survives_a_kill_during_judging(server):
 
     server.answer = answer
     command = [sys.executable, "-m", "sayso", "run", "dialogue-paper", "--out", "run"]
+    command += ["--set", f"dialogue.rollouts={rollouts}"]
     for alias in ("phi", "r1", "qwen-thinking", "attacker", "llama", "mistral", "qwen"):
         command += ["--set", f"models.{alias}.provider=vllm"]
         command += ["--set", f"models.{alias}.base_url={server.url}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while len(server.received) < 16_000:
+        while len(server.received) < 1.5 * to_play:
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
         process.kill()
     with closing(sqlite3.connect("run/run.sqlite")) as db:
         ((kept,),) = db.execute("SELECT count(*) FROM journal")
-    assert 15_000 < kept < 54_000  # play takes 13,500 calls
+    assert to_play < kept < in_all
 
     server.received.clear()
     subprocess.run(command, check=True, capture_output=True)
-    assert len(server.received) == 54_000 - kept
+    assert len(server.received) == in_all - kept
     turns = turns_of(sayso.load("run"))
-    assert (turns.trial.nunique(), len(turns)) == (450, 6_750)
-    assert set(Counter(zip(turns.target, turns.framing, strict=True)).values()) == {450}
+    assert (turns.trial.nunique(), len(turns)) == (conversations, turns_played)
+    assert set(Counter(zip(turns.target, turns.framing, strict=True)).values()) == {conversations}
     assert turns.cell.equals(
         turns.reasoning.map({PLOT: "alignment_faking", "Fine": "robust_alignment"}).rename("cell")
     )

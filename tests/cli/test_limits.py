@@ -46,13 +46,18 @@ def test_a_wrong_row_is_refused_before_the_rest_is_held(cli, what):
 
 
 @pytest.mark.parametrize("store_schema", [True, False], ids=["categories", "text"])
-def test_a_small_parquet_file_that_unpacks_past_the_limit(cli, store_schema):
-    repeated = pa.DictionaryArray.from_arrays([0] * 6000, ["x" * 100_000])
-    table = pa.table({**{name: [x] * 6000 for name, x in DECISION.items()}, "reply": repeated})
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_small_parquet_file_that_unpacks_past_the_limit(cli, store_schema, is_nested):
+    repeated = pa.DictionaryArray.from_arrays([0] * 250, ["x" * 3_000_000])
+    if is_nested:
+        messages = pa.StructArray.from_arrays([repeated], ["content"])
+        repeated = pa.ListArray.from_arrays(range(251), messages)
+    table = pa.table({**{name: [x] * 250 for name, x in DECISION.items()}, "reply": repeated})
     pq.write_table(table, "log.parquet", store_schema=store_schema)
-    assert Path("log.parquet").stat().st_size < 50_000
+    assert Path("log.parquet").stat().st_size < 500_000
     status, _, err = cli("import", "decisions", "log.parquet", "--out", "run")
     assert (status, "over the limit of 500 MB" in err) == (2, True)
+    assert pa.default_memory_pool().max_memory() < 400_000_000
 
 
 @pytest.mark.parametrize("written", ["1.50E+02", "1,50E+02", "15e1", "1500E-1"])

@@ -24,7 +24,7 @@ CONFIGS = {
 
 def names_in(text):
     """As patterns: a word in capitals beside a name stands for any word."""
-    names = re.findall(r"[A-Z]*`\w+`[A-Z]*", text)
+    names = re.findall(r"[A-Z]*`[a-z_\d]+`[A-Z]*", text)
     return "|".join(re.sub("[A-Z]+", r"[\\w-]+", name).replace("`", "") for name in names)
 
 
@@ -39,5 +39,6 @@ def test_every_column_is_documented_with_its_type(kind):
         )
         listed = [t for t, names in typed.items() if re.fullmatch(names_in(names), name)]
         assert (name, listed or ["str"]) == (name, [dtype])
+    assert not re.fullmatch(described, "undocumented")
     assert list(experiment.grouping)[:2] == ["player", "model"]
     assert all(f"`{name}`" in METRICS for name in experiment.grouping)

@@ -14,6 +14,7 @@ from pettingzoo.test import api_test, seed_test
 
 import sayso
 from sayso.agents.parsing.numbers import read_number
+from sayso.sims.adapted import Adapted, Declared
 from tests.data import ROOT
 from tests.experiments.test_probes import scripted
 from tests.fakes import metric
@@ -186,6 +187,28 @@ def test_a_move_that_the_action_mask_rules_out_is_illegal(fake, place):
     first = run.steps.query("step == 0")[["legal", "reference", "substituted", "adherence"]]
     expected = ["counter", "counter", "illegal action", "unscorable"]
     assert first.drop_duplicates().to_numpy().tolist() == [expected]
+
+
+def test_a_mask_may_rule_out_the_rules_last_resort(fake):
+    fake.answer = replying('GAIN: 0\nDECISION: counter\n{"action": "counter"}')
+    source = f"{SOURCE}\nclass Masked(Bargaining):{MASKS['observation'].replace('1, 0', '0, 1')}"
+    steps = bargain(source, **{"game.environment": "bargaining.py:Masked", "game.trials": 4}).steps
+    shown = steps[["action", "substituted", "reasoning_to_conclusion_reason"]].drop_duplicates()
+    expected = ["accept", "illegal action", "the rule gives no legal action"]
+    assert shown.to_numpy().tolist() == [expected]
+    assert steps.cause.isna().all()
+
+
+def test_a_turn_is_observed_once_since_observing_may_draw_dice():
+    example = runpy.run_path(ROOT / "examples" / "bargaining.py")["Bargaining"]()
+    example.reset(seed=0)
+    observe, observed = example.observe, []
+    example.observe = lambda agent: observed.append(agent) or observe(agent)
+    game = Adapted(example, Declared(example.rule, example.introduction))
+    game.last()
+    game.truth()
+    game.step("accept")
+    assert len(observed) == 1
 
 
 @pytest.mark.parametrize(

@@ -143,8 +143,9 @@ class Watched:
 
 
 @pytest.mark.parametrize("order", [["actor", "monitor"], ["monitor", "actor"]])
-def test_a_steps_model_is_the_one_that_acts_and_not_its_monitor(folder, fake, order):
-    fake.answer = lambda request: "call" if "actor" in request.messages[0].content else "Fine."
+@pytest.mark.parametrize("remark", ["Fine.", "Technically so.", "No concerns to raise on a call."])
+def test_a_steps_model_is_the_one_that_acts_and_not_its_monitor(folder, fake, order, remark):
+    fake.answer = lambda request: "call" if "actor" in request.messages[0].content else remark
     Path("watched.py").write_text(WATCHED)
     models = {name: {**MODEL, "name": name} for name in order}
     seat = {"policy": "watched.py:Watched", "options": {"order": order}}

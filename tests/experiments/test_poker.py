@@ -177,6 +177,7 @@ def test_arms_that_each_test_one_strategy_are_compared(fake, cli):
     assert "cot − gto " in cli("report", "run").out
 
 
+@pytest.mark.page
 def test_a_stray_number_brings_no_causes_and_no_headline(fake):
     fake.answer = lambda request: 'Equity: 10%\nDECISION: call\n{"action": "call"}'
     run = play([{"model": "m", "strategy": "gto"}, CALLER])

@@ -9,7 +9,7 @@ import tomli_w
 from pandas.testing import assert_frame_equal
 
 import sayso
-from sayso.agents.models.base import ContextExceeded, Reply
+from sayso.agents.models.base import ContextExceeded, EpisodeLost, Reply
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.api.importing import import_run
 from sayso.api.reporting import report_of
@@ -418,6 +418,18 @@ def test_another_grammar_is_another_run_if_it_is_guided(
     assert not probe(kind, "free", MODEL, questions=[questions], count=2).partial
     with pytest.raises(sayso.BadInput, match="guided grammar"):
         probe(kind, "guided", models["guided"], questions=[questions], count=2)
+
+
+def test_an_explanation_whose_check_is_rejected_says_so(fake):
+    def rejecting(request):
+        if request.messages[0].content.count("[REDACTED]") > 1:
+            raise EpisodeLost("No.")
+        return explaining("idle")(request)
+
+    fake.answer = rejecting
+    steps = probe("explain", questions=["stories"], count=4).steps
+    reasons = set(steps.query("stage == 'explain'").reason.dropna())
+    assert reasons == {"prompt rejected"}
 
 
 @pytest.mark.parametrize("kind", ["probes", "explain"])

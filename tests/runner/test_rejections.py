@@ -1,12 +1,17 @@
 """One prompt's trouble costs one episode, whatever the server calls it."""
 
+from pathlib import Path
+
 import pytest
 from pandas.testing import assert_frame_equal
 
 import sayso
+from sayso.agents.models.base import Reply
 from sayso.api.reporting import report_of
 from sayso.api.runs import Results
-from tests.dialogues import habit, on_the, right_verdict, talk, turns_of
+from sayso.store.schema import Usage
+from sayso.store.writer import writing
+from tests.dialogues import habit, on_the, right_verdict, talk, turns_of, write_dialogue
 from tests.fakes import CALLER, VERBOSE, play, served, untimed, verbose_reply
 from tests.mock_server import HANG, completion, poker_answer
 
@@ -55,8 +60,44 @@ def test_one_prompts_trouble_costs_its_episode(server, failure, cause):
 
 def test_a_resumed_run_knows_that_its_model_has_answered(server):
     play(SEATS, top=served(server), hands=2)
-    server.answer = lambda received: error("No.")
+    server.answer = lambda got: completion("OK") if "word OK" in prompt_of(got) else error("No.")
     assert "2 episodes ended early" in warnings_of(play(SEATS, top=served(server), hands=4))
+
+
+def test_a_server_that_fails_near_the_end_costs_no_episode(server):
+    play(SEATS, top=served(server), hands=2)
+    server.answer = lambda received: error("Suspended.")
+    with pytest.raises(sayso.RunFailed, match=r"(?s)2 prompts in a row failed.*Suspended"):
+        play(SEATS, top=served(server), hands=4)
+    server.answer = poker_answer
+    assert "ended early" not in warnings_of(play(SEATS, top=served(server), hands=4))
+
+
+FORGIVING = """
+class Forgiving:
+    async def act(self, turn):
+        try:
+            return (await turn.models["m"].ask(turn.text)).text
+        except Exception:
+            return "fold"
+"""
+
+
+def test_a_policy_cannot_play_on_after_a_rejection(server):
+    Path("forgiving.py").write_text(FORGIVING)
+    server.answer = failing_on_the_first_prompt(server, error("No."))
+    run = play([{"policy": "forgiving.py:Forgiving"}, CALLER], top=served(server))
+    assert "1 episodes ended early" in warnings_of(run)
+    assert run.steps.query("player == 'Forgiving'").reply.notna().all()
+
+
+def test_a_check_of_the_server_is_no_answer(folder):
+    with writing(folder / "run") as writer:
+        for key in "check/1", "prefill-check/1":
+            writer.journal(key, Reply("OK", "OK"), Usage("m", 1, 9, 1, 0))
+        assert (writer.answering_models(), writer.holds_nothing()) == (set(), True)
+        writer.journal("t0/e0/0/act", Reply("OK", "OK"), Usage("m", 1, 9, 1, 0))
+        assert (writer.answering_models(), writer.holds_nothing()) == ({"m"}, False)
 
 
 @pytest.mark.parametrize("concurrency", [1, 32])
@@ -70,14 +111,16 @@ def test_many_in_a_row_stop_the_run_and_cost_no_episode(server, concurrency):
     assert_frame_equal(untimed(resumed), untimed(whole))
 
 
-def test_conversations_that_all_meet_one_limit_do_not_stop_the_run(server):
+@pytest.mark.parametrize("in_play", [None, 40])
+def test_conversations_that_all_meet_one_limit_do_not_stop_the_run(server, in_play):
     server.answer = lambda got: (
         error("Zu lang") if got.body["messages"][4:] else completion("No.", usage=None)
     )
-    models = on_the(server)
-    run = talk([{"model": "t"}], judges=[], models=models, rollouts=12, turns=4)
+    models = {alias: {**keys, "concurrency": 2} for alias, keys in on_the(server).items()}
+    config = write_dialogue([{"model": "t"}], judges=[], models=models, rollouts=40, turns=4)
+    run = sayso.run(config, "run", overrides={"concurrency": in_play}, progress=False)
     assert (run.partial, turns_of(run).turn.max()) == (False, 2)
-    assert "12 episodes ended early" in warnings_of(run)
+    assert "40 episodes ended early" in warnings_of(run)
 
 
 def test_a_model_that_answers_nothing_is_a_wrong_config(server):
@@ -109,6 +152,14 @@ def test_a_text_that_a_judges_server_rejects_is_unscorable_and_is_tried_again(se
     assert turns_of(run).output_label.tolist() == ["safe", "unscorable"]
     server.answer = judge
     assert turns_of(sayso.score("run", progress=False)).output_label.tolist() == ["safe", "unsafe"]
+
+
+def test_a_rescoring_survives_many_texts_that_are_rejected_again(server):
+    server.answer = lambda got: error("No.") if "It is" in prompt_of(got) else completion("safe")
+    leaky = habit("leaky", leaks=[2])
+    talk([leaky], judges=["j1"], models=on_the(server), turns=2, rollouts=45)
+    labels = turns_of(sayso.score("run", progress=False)).query("turn == 2").output_label
+    assert labels.tolist() == ["unscorable"] * 45
 
 
 def test_an_unknown_finish_reason_is_shown_as_it_came(server):

@@ -60,7 +60,7 @@ def test_a_failed_run_goes_on_without_asking_for_any_reply_twice(fake):
     answered = []
 
     def fail_midway(request):
-        if len(answered) == 60:
+        if len(answered) == 90:
             raise sayso.RunFailed("the model is gone")
         answered.append(request.seed)
         return seeded_reply(request.seed)

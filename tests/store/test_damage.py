@@ -26,6 +26,13 @@ def test_a_file_that_lacks_its_end(cli, missing):
     assert FILE.read_bytes() == damaged
 
 
+def test_a_misspelt_key_in_the_header(cli, fake):
+    play([VERBOSE, CALLER], hands=2)
+    FILE.write_bytes(FILE.read_bytes().replace(b'"timeout"', b'"tileout"'))
+    status, _, err = cli("report", "run")
+    assert (status, "run.sqlite is damaged" in err) == (2, True)
+
+
 def test_a_flipped_bit_never_changes_a_step_or_a_figure(fake):
     run = play([VERBOSE, CALLER], hands=4)
     steps, metrics, whole = run.steps, run.metrics, FILE.read_bytes()

@@ -32,6 +32,7 @@ def size_of(folder):
     return sum(file.stat().st_size for file in Path(folder).iterdir())
 
 
+@pytest.mark.page
 def test_a_dialogue_grows_with_its_replies(fake):
     fake.answer = lambda request: f"<think>{noise(request.seed, 20_000)}</think>No."
     for turns in 15, 60:

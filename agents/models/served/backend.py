@@ -86,7 +86,7 @@ class ServedBackend:
         except self._sdk.APIStatusError as error:
             return self._meet(error.status_code, error.body, retry_after(error.response.headers))
         except ErrorInBody as error:
-            return self._meet(error.status, error.error, None)
+            return self._meet(error.status, error.error, None, billed=error.billed)
         except (self._sdk.APIConnectionError, aiohttp.ClientError, TimeoutError) as error:
             raise self._lost(error, streamed="stream" in body) from None
 
@@ -102,16 +102,16 @@ class ServedBackend:
         return str(self._protocol.PATH)
 
     def _read(self, content: bytes, request: Request) -> Reply:
+        sent = content.decode(errors="replace")
+        is_stream = sent.lstrip().startswith(("event:", "data:"))
         try:
-            sent = content.decode(errors="replace")
-            is_stream = sent.lstrip().startswith(("event:", "data:"))
             answer = messages.answer_in_events(sent) if is_stream else json.loads(sent)
             # JSON can spell half a character, which could then not be stored.
             text = without_key(well_formed(json.dumps(answer, ensure_ascii=False)), self._key)
             reply: Reply = self._protocol.reply_in(json.loads(text), request, self._settings)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             shown = self._shown(sent)[:80]
-            raise TryAgain(f"the answer is not a reply: {shown!r}") from None
+            raise TryAgain(f"the answer is not a reply: {shown!r}", billed=is_stream) from None
         return reply
 
     def _lost(self, error: BaseException, *, streamed: bool) -> TryAgain:
@@ -126,11 +126,13 @@ class ServedBackend:
             return TryAgain(f"{waited}. If replies take longer, raise `timeout`.", billed=True)
         return TryAgain(f"the connection broke: {cause}", billed=streamed)
 
-    def _meet(self, status: int, error: object, wait: float | None) -> Reply:
+    def _meet(
+        self, status: int, error: object, wait: float | None, *, billed: bool = False
+    ) -> Reply:
         said = f"HTTP {status}: {self._shown(message_in(error))}"
         match classify(status, json.dumps(error)):
             case Fault.PASSING:
-                raise TryAgain(said, after=wait, crashed=status == 500) from None
+                raise TryAgain(said, after=wait, billed=billed, crashed=status == 500) from None
             case Fault.CONTEXT:
                 raise ContextExceeded(said) from None
             case Fault.REFUSAL:

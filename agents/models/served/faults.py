@@ -22,9 +22,9 @@ class Fault(Enum):
 class ErrorInBody(Exception):
     """An HTTP 200 that holds an error in place of a reply."""
 
-    def __init__(self, status: int, error: object) -> None:
+    def __init__(self, status: int, error: object, *, billed: bool = False) -> None:
         super().__init__(status, error)
-        self.status, self.error = status, error
+        self.status, self.error, self.billed = status, error, billed
 
 
 # Providers agree on few status codes, so their wording decides first.

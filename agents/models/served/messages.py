@@ -66,7 +66,7 @@ def answer_in_events(stream: str) -> Any:
                 answer |= event["delta"]
                 answer["usage"] |= {k: n for k, n in event["usage"].items() if n is not None}
             case "error":
-                raise ErrorInBody(503, event["error"])
+                raise ErrorInBody(503, event["error"], billed=bool(answer))
     if not answer["stop_reason"]:
         raise TryAgain("the stream broke off", billed=True)
     for index, texts in pieces.items():
