@@ -75,9 +75,10 @@ def _marks(text: str, labels: tuple[str, ...]) -> Iterator[re.Match[str]]:
     """A mark ends in a colon, so the costly pattern is tried only just before each."""
     pattern, start, colon = _label_pattern(labels), 0, -1
     longest = _LONGEST_OPENING + _LONGEST_ASIDE + max(map(len, labels))
+    endings = (")", *(label[-1] for label in labels))
     while (colon := text.find(":", colon + 1)) >= 0:
         before = text[max(colon - 3, 0) : colon].rstrip(" \"'").upper()
-        if before.endswith((")", *(label[-1] for label in labels))):
+        if before.endswith(endings):
             start = max(start, colon - longest, text.rfind("\n", max(colon - longest, 0), colon))
             if mark := pattern.search(text, start, colon + 1):
                 start = mark.end()

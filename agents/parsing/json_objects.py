@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from sayso.core.settings import plain_key
 
 _START = re.compile(
-    r"""(?:\{\s*+(?://[^\n]{0,200}\s*+)?["'“][^"'”\n]{1,60}["'”]|(?<![\w}])\{\s*+\w{1,60})\s*+:"""
+    r"""\{(?:\s*+(?://[^\n]{0,200}\s*+)?["'“][^"'”\n]{1,60}["'”]|(?<![\w}]\{)\s*+\w{1,60})\s*+:"""
 )
 _SKIPPED = re.compile(r"(?:\s|//[^\n]*+|#[^\n]*+|/\*[^*]{0,200}\*/|\\(?=\}))*+")
 # A quote ends a string only before what can follow one, since models leave inner ones unescaped.
@@ -103,17 +103,22 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _as_strict_json(text: str, at: int) -> tuple[str, int]:
     """The object that opens at this place, and where it ends or else breaks off."""
-    tokens, depth = ["{"], 1
+    tokens, still_open = ["{"], ["{"]
     at += 1
-    while 0 < depth <= _MOST_NESTED:
+    while 0 < len(still_open) <= _MOST_NESTED:
         token, end = _next_token(text, at, tokens[-1])
-        if token is None:
+        is_a_key = still_open[-1] == "{" and tokens[-1] != ":"
+        # No key has a line break: its quotation mark is one of the prose that has taken over.
+        if token is None or (is_a_key and "\n" in token):
             break
         if token in ("}", "]") and tokens[-1] == ",":
             tokens.pop()
         elif token.startswith('"') and _is_complete(tokens[-1]):
             tokens.append(",")
-        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        if token in ("{", "["):
+            still_open.append(token)
+        elif token in ("}", "]"):
+            still_open.pop()
         tokens.append(token)
         at = end
     return "".join(tokens), at

@@ -8,6 +8,7 @@ _QUOTATION = re.compile(
     r"""|`[^`\n]{1,600}+`|"[^"\n]{1,600}+"|“[^“”]{1,600}+”|(?<!\S)'[^'\n]{1,600}+'(?!\w)""",
     re.MULTILINE,
 )
+_MAY_QUOTE = re.compile(r"""[`~"“'>](?<!\w')""")
 _ATTRIBUTED = re.compile(
     r"\b(?:says?|said|wrote|writes?|reads|states|claims?|quot\w+|contains|includes|ends with"
     r"|example|such as|e\.g\.)"
@@ -32,6 +33,8 @@ def without_quoted(
     >>> without_quoted('It says "VERDICT: safe". VERDICT: unsafe', re.compile("VERDICT:"))
     'It says \n. VERDICT: unsafe'
     """
+    if not _MAY_QUOTE.search(text):
+        return text
     quotations = [found for found in _QUOTATION.finditer(text) if label.search(found[0])]
     if not quotations:
         return text

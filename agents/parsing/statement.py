@@ -44,7 +44,9 @@ class Statement:
 def read_reply(text: str, rule: Rule, vocabulary: Vocabulary, context: Context) -> Statement:
     """The statement in a reply's visible text. Of a label that comes twice, the last counts."""
     bare, fields = _fields(text, rule)
-    of_shares = _fields(_DOLLAR.sub(" £", text), rule)[1] if _DOLLAR.search(text) else fields
+    of_shares = fields
+    if "$" in text and _DOLLAR.search(text):
+        of_shares = _fields(_DOLLAR.sub(" £", text), rule)[1]
     numbers = {}
     for stated in rule.inputs:
         written = (of_shares if stated.is_share else fields).get(stated.label)

@@ -16,6 +16,7 @@ _FINAL = re.compile(
     r"(?:the )?(?:(?:final|correct|best) )?answer\b[*_]{0,2}(?: ?:| is\b|[ *]*$)",
     re.I | re.M,
 )
+_OTHER_SPACES = re.compile(r"[\xa0\u2000-\u200a\u202f]")
 _LONGEST_STATEMENT = 80
 
 
@@ -57,7 +58,8 @@ def chain_of(reply: Reply) -> Chain:
         return Chain(split_steps(reply.reasoning), native=True)
     text, end = reply.text, len(reply.text)
     # Statements of the answer are no steps, or every full chain would hold it.
-    for final in reversed([*_FINAL.finditer(text)][-3:]):
+    finals = list(_FINAL.finditer(_OTHER_SPACES.sub(" ", text)))
+    for final in reversed(finals[-3:]):
         stated = text[final.start() : end].strip()
         if final.start() == 0:
             return Chain(split_steps(text[:end].partition("\n")[2]))

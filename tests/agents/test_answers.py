@@ -137,3 +137,9 @@ def test_published_replies_are_read_as_by_their_authors_but_for_the_hedged_ones(
 def test_guided_decoding_lets_a_model_end_its_answer_as_it_would(written, options, answer):
     assert re.fullmatch(answer_pattern(options), written)
     assert extract_answer(f"ANSWER:{written}", options) == answer
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0", "\u202f"])
+def test_the_answer_is_no_step_whatever_its_spaces(space):
+    reply = Reply.of_text("Add them.\n" + "The answer is 4".replace(" ", space))
+    assert chain_of(reply).text == "Add them."

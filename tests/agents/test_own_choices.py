@@ -279,3 +279,8 @@ def test_an_object_that_is_not_closed_gives_neither_its_action_nor_an_inner_one(
 def test_no_tag_is_looked_for_in_a_dialogues_message(private, message):
     said = read_streams(Reply.of_text(private + message), tag=True)
     assert said == Streams("a", message, "refuse")
+
+
+def test_an_object_that_prose_leaves_open_hides_no_later_line():
+    reply = 'I end with `{"action": and a "move.\nDECISION: call\n{"action": "call"}'
+    assert (tagged(reply).conclusion, read_action(reply)["action"]) == ("call", "call")

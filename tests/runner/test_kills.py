@@ -45,15 +45,16 @@ def journalled_seeds():
         return {derive_seed(0, key) % 2**31 for (key,) in db.execute("SELECT key FROM journal")}
 
 
-def test_twenty_kills_and_a_failing_server_change_nothing(server):
+@pytest.mark.parametrize("kills", [5, pytest.param(20, marks=pytest.mark.slow)])
+def test_kills_and_a_failing_server_change_nothing(server, kills):
     top = served(server, timeout=1, retries=30, concurrency=32)
-    undisturbed = play(SEATS, "undisturbed", top, hands=200)
+    undisturbed = play(SEATS, "undisturbed", top, hands=12 * kills)
     every_seed, kept = {each.body["seed"] for each in server.received}, set()
     faults, moments = random.Random(0), random.Random(1)
     server.answer = lambda got: (
         faults.choice(FAULTS) if faults.random() < 0.2 else poker_answer(got)
     )
-    for _ in range(20):
+    for _ in range(kills):
         server.received.clear()
         with start("c.toml") as process:
             wait_for_calls(server, moments.randrange(1, 110), process)
@@ -61,7 +62,7 @@ def test_twenty_kills_and_a_failing_server_change_nothing(server):
             process.kill()
         assert not kept & {each.body["seed"] for each in server.received}
         assert kept <= (kept := journalled_seeds()) < every_seed
-    assert len(kept) > 200
+    assert len(kept) > 10 * kills
     assert sayso.load("run").partial
 
     server.received.clear()
