@@ -14,6 +14,7 @@ from sayso.store.writer import writing
 from tests.dialogues import habit, on_the, right_verdict, talk, turns_of, write_dialogue
 from tests.fakes import CALLER, VERBOSE, play, served, untimed, verbose_reply
 from tests.mock_server import HANG, completion, poker_answer
+from tests.runner.test_served import POLICIES
 
 pytestmark = pytest.mark.usefixtures("folder", "quick_retries")
 SEATS = [VERBOSE, CALLER]
@@ -73,22 +74,12 @@ def test_a_server_that_fails_near_the_end_costs_no_episode(server):
     assert "ended early" not in warnings_of(play(SEATS, top=served(server), hands=4))
 
 
-FORGIVING = """
-class Forgiving:
-    async def act(self, turn):
-        try:
-            return (await turn.models["m"].ask(turn.text)).text
-        except Exception:
-            return "fold"
-"""
-
-
 def test_a_policy_cannot_play_on_after_a_rejection(server):
-    Path("forgiving.py").write_text(FORGIVING)
+    Path("mine.py").write_text(POLICIES)
     server.answer = failing_on_the_first_prompt(server, error("No."))
-    run = play([{"policy": "forgiving.py:Forgiving"}, CALLER], top=served(server))
+    run = play([{"policy": "mine.py:Swallowing"}, CALLER], top=served(server))
     assert "1 episodes ended early" in warnings_of(run)
-    assert run.steps.query("player == 'Forgiving'").reply.notna().all()
+    assert run.steps.query("player == 'Swallowing'").reply.notna().all()
 
 
 def test_a_check_of_the_server_is_no_answer(folder):
