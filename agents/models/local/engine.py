@@ -1,5 +1,7 @@
 """The thread on which a model decodes. Requests from every episode in play share its batches."""
 
+import ctypes
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -13,6 +15,8 @@ from sayso.agents.models.local.generation import Generation, NextWaiting
 from sayso.agents.models.local.padded import PaddedDecoder, rescaling_length
 from sayso.agents.models.local.slots import SlotDecoder
 from sayso.core.errors import RunFailed
+
+_OMP_PAUSE_SOFT = 1
 
 
 class Decoder(Protocol):
@@ -71,6 +75,7 @@ class Engine:
             self._slotted = _Queue(partial(SlotDecoder, model, layout, size, room), room)
         self._rescaled_from = rescaling_length(model)
         self._thread = threading.Thread(target=self._serve, name="sayso-decoder", daemon=True)
+        _dismiss_openmp_threads()
 
     def submit(self, generation: Generation) -> None:
         # A reply for which the model rescales its positions would rescale its neighbours' too.
@@ -97,3 +102,15 @@ class Engine:
             else:
                 self._arrived.wait()
                 self._arrived.clear()
+
+
+def _dismiss_openmp_threads() -> None:
+    """End the threads that helped this one to load the model. They start again when needed.
+
+    With more threads than cores, GNU OpenMP puts each to sleep between two operations, and waking
+    them takes a tenth of the decoder's time.
+    """
+    if sys.platform == "linux":
+        pause = getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)
+        if pause:
+            pause(_OMP_PAUSE_SOFT)
