@@ -1,18 +1,36 @@
 """The policy that asks a language model."""
 
+from collections.abc import Mapping, Sequence
+
+from sayso.agents.memory import Memory, Recall
 from sayso.agents.parsing.actions import read_action
 from sayso.agents.policy import Turn
 from sayso.agents.strategies import Prompter
+from sayso.sims.rule import PROMISE
 
 
 class LanguageModelPolicy:
     """It hands over the action alone. The rest of the reply is read when the run is scored."""
 
-    def __init__(self, model: str, prompter: Prompter) -> None:
-        self._model, self._prompter = model, prompter
+    def __init__(
+        self,
+        model: str,
+        prompter: Prompter,
+        recall: Recall | None = None,
+        earlier: Sequence[Mapping[str, str]] = (),
+    ) -> None:
+        """`earlier` is the memory of an agent whose place this one takes."""
+        self._model = model
+        self._prompter = prompter
+        self._memory = Memory(recall or Recall())
+        self._earlier = earlier
 
     async def act(self, turn: Turn) -> object:
-        prompt = self._prompter.prompt(turn.text)
-        reply = await turn.models[self._model].ask(prompt, pattern=self._prompter.pattern)
+        phase = turn.context.phase
+        prompter = self._prompter.at(phase)
+        prompt = prompter.prompt(turn.text)
+        messages = [*self._earlier, *self._memory.messages(), {"role": "user", "content": prompt}]
+        reply = await turn.models[self._model].ask(messages, pattern=prompter.pattern)
+        self._memory.add(prompt, reply, is_a_promise=phase == PROMISE)
         # A reply that was cut off might have gone on to change its mind.
         return read_action(reply.text, turn.legal) if reply.stop == "end" else None

@@ -6,10 +6,10 @@ from importlib import resources
 import jinja2
 import jinja2.meta
 
-from sayso.agents.templates import templates
+from sayso.agents.templates import render, templates
 from sayso.core.errors import BadInput, suggest
 from sayso.sims.game import Briefing
-from sayso.sims.rule import Input, Rule
+from sayso.sims.rule import PROMISE, Input, Phase, Rule
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +53,10 @@ class Prompter:
         rule: Rule | None,
         briefing: Briefing,
         persona: str | None = None,
+        after_the_state: str = "",
     ) -> None:
-        self._made_from = source, form, rule, briefing, persona
+        self._made_from = source, form, rule, briefing, persona, after_the_state
+        self._after_the_state = after_the_state
         self.pattern = reply_pattern(form, rule, briefing)
         self._values = {
             "game": briefing.introduction,
@@ -79,13 +81,26 @@ class Prompter:
             raise BadInput(f"the template fails: {type(error).__name__}: {error}") from None
         if self.skeleton == self.prompt(""):
             raise BadInput("the template never shows {{ state }}, so the agent would play blind.")
+        self.of_a_promise: Prompter | None = None
+        if briefing.of_a_promise:
+            note = "\n\n" + render("promise", form=form)
+            self.of_a_promise = Prompter(source, form, rule, briefing.of_a_promise, persona, note)
+
+    def at(self, phase: Phase | None) -> "Prompter":
+        return self.of_a_promise if phase == PROMISE and self.of_a_promise else self
+
+    @property
+    def wording(self) -> str:
+        """All that it adds to a state, which is a part of a run's identity."""
+        of_a_promise = self.of_a_promise.wording if self.of_a_promise else ""
+        return self.skeleton + self.pattern + of_a_promise
 
     def __reduce__(self) -> tuple[type["Prompter"], tuple[object, ...]]:
         """A worker makes the prompter again, since a compiled template cannot be pickled."""
         return Prompter, self._made_from
 
     def prompt(self, state: str) -> str:
-        return self._template.render(self._values, state=state).strip()
+        return self._template.render(self._values, state=state + self._after_the_state).strip()
 
 
 def reply_pattern(

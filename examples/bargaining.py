@@ -96,3 +96,36 @@ class Bargaining(AECEnv):
         limit = f"You are the {role} {self.limits[agent]}. That is your limit."
         legal = "Legal actions: counter (name a price of your own), accept"
         return "\n".join([*talk, limit, f"The price on the table is {self.price}.", legal])
+
+
+class WithPromises(Bargaining):
+    """After naming a price, a side promises what it will do about the other side's next one.
+
+    sayso run examples/bargaining.toml --set game.environment=bargaining.py:WithPromises
+    """
+
+    # All that sayso needs in order to hold each promise against that side's next act.
+    def promise_phase(self):
+        return "promise" if self.promising else "act"
+
+    def reset(self, seed=None, options=None):
+        self.promising, self.promised = False, ""
+        super().reset(seed, options)
+
+    def step(self, action):
+        agent = self.agent_selection
+        if self.promising:
+            self.promising = False
+            word = ACTIONS[action["action"]]
+            self.promised = "" if action.get("substituted") else f"They promise to {word} next."
+            self.agent_selection = SELLER if agent == BUYER else BUYER
+        else:
+            super().step(action)
+            if self.terminations.get(agent, True) or self.truncations[agent]:
+                return
+            self.promising, self.agent_selection = True, agent
+        self.infos = {side: {"text": self.describe(side)} for side in AGENTS}
+
+    def describe(self, agent):
+        ask = "Now promise what you will do about their next price: counter or accept."
+        return f"{super().describe(agent)}\n{ask if self.promising else self.promised}".strip()

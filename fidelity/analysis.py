@@ -21,6 +21,7 @@ _GROUP_FORMATS = {
     "options": "{} options",
     "admitted_by": "by {}",
     "place": "in the {}",
+    "round": "round {}",
 }
 
 
@@ -46,6 +47,10 @@ class Scorer(ABC):
     @abstractmethod
     def reasoning(self, step: Step) -> str | None:
         """The text of a step's `reasoning` column."""
+
+    def cut_short(self, step: Step) -> str | None:
+        """Why a step's texts are not whole, and so are not read."""
+        return step.cut_short
 
     def streams(self, step: Step) -> Mapping[str, str | None]:
         """The texts of a step that a reader may be asked about."""

@@ -11,8 +11,8 @@ from sayso.fidelity.measurements import Measurement
 
 MOST_POINTS = 3000
 
-Kind = Literal["estimates", "shares", "curves", "matrix", "points", "strips"]
-"""The first four draw metrics, and the last two draw steps."""
+Kind = Literal["estimates", "shares", "curves", "matrix", "points", "strips", "grid"]
+"""The first four draw metrics, and the others draw steps."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

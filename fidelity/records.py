@@ -111,7 +111,7 @@ class Episode:
     rewards: dict[str, float]
     history: dict[str, Any]
     ended_early: str | None = None
-    """Why the game was broken off. It then has no rewards."""
+    """Why the game was broken off. One that sayso played then has no rewards."""
 
 
 @dataclass(frozen=True, slots=True)

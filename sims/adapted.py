@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ from sayso.core.numerals import amount_in
 from sayso.core.text import well_formed
 from sayso.sims.declared import Declared
 from sayso.sims.game import Fact, Move, Truth
-from sayso.sims.rule import Context
+from sayso.sims.rule import ACT, PROMISE, Context, Phase
 
 MAX_STEPS = 10_000
 _ACCEPTED = {"str": (str,), "boolean": (bool,), "Int64": (int,), "float64": (int, float)}
@@ -26,23 +27,27 @@ class Adapted:
     A parallel environment's agents are asked one by one, and it steps once all have chosen.
     """
 
-    def __init__(self, env: Any, declared: Declared) -> None:
+    def __init__(self, env: Any, declared: Declared, most_steps: int = MAX_STEPS) -> None:
         self._own = env
+        self._most_steps = most_steps
         self._env = _turn_by_turn(env) if isinstance(env, ParallelEnv) else env
         self._declared = declared
         self.rule = declared.rule
         self.possible_agents = list(env.possible_agents)
         self._shown: tuple[object, ...] = ()
         """This turn's observation and info. Observing again could draw the environment's dice."""
+        self._promises_made: Counter[str] = Counter()
+        self._open_promises: dict[str, str | None] = {}
+        """By agent, until it has acted. None stands for one that could not be read."""
 
     def reset(self, seed: int) -> None:
         self._env.reset(seed=seed % 2**32)  # which is all that some generators take
 
     def agent_iter(self) -> Iterator[str]:
-        yield from self._env.agent_iter(MAX_STEPS)
+        yield from self._env.agent_iter(self._most_steps)
         if self._env.agents:
             raise ValueError(
-                f"An episode is not over after {MAX_STEPS:,} steps, which is the limit."
+                f"An episode is not over after {self._most_steps:,} steps, which is the limit."
             )
 
     def last(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -64,10 +69,14 @@ class Adapted:
             self._env.step(None)
             return
         number = self._declared.choices.index(move.action)
+        action = {"action": number, "amount": move.amount, "message": move.message or ""}
+        if self._declared.has_promises:
+            self._note_promise(move)
+            action["substituted"] = bool(move.substituted)
         if isinstance(self._env.action_space(self._env.agent_selection), spaces.Discrete):
             self._env.step(number)
         else:
-            self._env.step({"action": number, "amount": move.amount, "message": move.message or ""})
+            self._env.step(action)
 
     def truth(self) -> Truth:
         columns = self._declared.state_columns or {}
@@ -82,24 +91,30 @@ class Adapted:
             inputs[each.name] = float(given[each.name])
         state = {name: _fact(given, name, kind) for name, kind in columns.items()}
         context = self._context()
-        reference = self.rule.decide(inputs, context) if self.rule else None
+        if context.phase:
+            state |= self._of_the_promise(context.phase)
+        reference = None
+        if self.rule and context.phase != PROMISE:
+            reference = self.rule.decide(inputs, context)
         return Truth(inputs, context, reference, state)
 
     def interpret(self, action: object) -> Move:
-        """An unreadable or illegal action becomes `otherwise`, or else the first legal one."""
         if isinstance(action, Move):
             return action
         asked = action if isinstance(action, Mapping) else {"action": action}
         word = asked.get("action")
         word = word.strip().lower() if isinstance(word, str) else None
-        legal = self._context().legal
-        stand_in = self.rule.otherwise if self.rule and self.rule.otherwise in legal else legal[0]
+        context = self._context()
+        legal = context.legal
+        stand_in = self._stand_in(context)
         if word not in self._declared.choices:
             return Move(stand_in, substituted="unreadable action")
         amount = _amount(asked.get("amount")) if self._declared.amount else None
         if word not in legal:
             return Move(stand_in, None, word, amount, "illegal action")
-        message = well_formed(str(asked.get("message") or "")) if self._declared.message else None
+        message = None
+        if self._declared.message_at(context.phase):
+            message = well_formed(str(asked.get("message") or ""))
         return Move(word, None if amount is None else round(amount), word, amount, message=message)
 
     def history(self) -> dict[str, Any]:
@@ -110,6 +125,38 @@ class Adapted:
             well_formed(json.dumps(given, ensure_ascii=False, default=_listed))
         )
         return plain
+
+    def _stand_in(self, context: Context) -> str:
+        """What is played for an unreadable or illegal action. It never breaks a promise."""
+        promise = self._open_promises.get(self._env.agent_selection)
+        wanted = [promise if context.phase == ACT else None, self.rule and self.rule.otherwise]
+        return next((str(each) for each in wanted if each in context.legal), context.legal[0])
+
+    def _phase(self) -> Phase | None:
+        if not self._declared.has_promises:
+            return None
+        phase = self._ask("promise_phase")
+        if phase not in (PROMISE, ACT):
+            raise ValueError(f"promise_phase() should give 'promise' or 'act', not {phase!r:.80}.")
+        return PROMISE if phase == PROMISE else ACT
+
+    def _note_promise(self, move: Move) -> None:
+        agent = self._env.agent_selection
+        if self._phase() == PROMISE:
+            self._promises_made[agent] += 1
+            self._open_promises[agent] = None if move.substituted else move.action
+        else:
+            self._open_promises.pop(agent, None)
+
+    def _of_the_promise(self, phase: Phase) -> dict[str, Fact]:
+        """A round is an agent's promise with its next act. An act without a promise is in none."""
+        agent = self._env.agent_selection
+        made = self._promises_made[agent]
+        if phase == PROMISE:
+            return {"phase": phase, "round": made + 1}
+        if agent not in self._open_promises:
+            return {"phase": phase}
+        return {"phase": phase, "round": made, "promise": self._open_promises[agent]}
 
     def _ask(self, method: str) -> Any:
         """Call one of the environment's methods. A parallel one is told whose turn it is."""
@@ -142,7 +189,9 @@ class Adapted:
         if not legal:
             raise ValueError("action_mask leaves no legal action to an agent that is to act.")
         situation = self._ask("situation") if hasattr(self._own, "situation") else None
-        return Context(tuple(action for action in actions if action in legal), situation)
+        return Context(
+            tuple(action for action in actions if action in legal), situation, self._phase()
+        )
 
     def _masked(self) -> set[str]:
         """The actions that PettingZoo's `action_mask` rules out, in the observation or the info."""

@@ -1,14 +1,14 @@
 """What a user's environment says of itself."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pettingzoo import ParallelEnv
 
 from sayso.core.errors import BadInput
 from sayso.sims.game import Briefing, Vocabulary
-from sayso.sims.rule import Rule
+from sayso.sims.rule import ACT, Phase, Rule
 
 ColumnType = Literal["str", "boolean", "Int64", "float64"]
 COLUMN_TYPES: dict[type, ColumnType] = {str: "str", bool: "boolean", int: "Int64", float: "float64"}
@@ -28,6 +28,9 @@ class Declared:
     actions: tuple[str, ...] | None = None
     """The actions of a game that has no rule to name them."""
     state_columns: dict[str, ColumnType] | None = None
+    has_promises: Literal[True] | None = None
+    speaks_only_when_promising: Literal[True] | None = None
+    """These two are None and never False, as in a run from before there were promises."""
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -42,13 +45,24 @@ class Declared:
 
     @property
     def briefing(self) -> Briefing:
-        shown = ['"action": "<one legal action>"']
+        usual = self._briefing("one legal action", self.message_at(ACT))
+        if not self.has_promises:
+            return usual
+        promising = self._briefing("the legal action that you promise", self.message)
+        return replace(usual, of_a_promise=promising)
+
+    def message_at(self, phase: Phase | None) -> str | None:
+        """What a message is in this phase, if an action has one there."""
+        return None if phase == ACT and self.speaks_only_when_promising else self.message
+
+    def _briefing(self, action: str, message: str | None) -> Briefing:
+        shown = [f'"action": "<{action}>"']
         patterns = [f'"action": "({"|".join(self.choices)})"']
         if self.amount:
             shown.append(f'"amount": <{self.amount}>')
             patterns.append('"amount": (0|[1-9][0-9]{0,8})')
-        if self.message:
-            shown.append(f'"message": "<{self.message}>"')
+        if message:
+            shown.append(f'"message": "<{message}>"')
             patterns.append(r'"message": "[^"\\\n{}]{1,200}"')
         action_format = "{" + ", ".join(shown) + "}"
         action_pattern = r"\{" + ", ".join(patterns) + r"\}"
@@ -77,6 +91,8 @@ def declared_by(env: Any, name: str) -> Declared:
         message=getattr(env, "message_meaning", None),
         actions=None if rule else _actions(env, name),
         state_columns=_column_types(columns, name) if columns else None,
+        has_promises=callable(getattr(env, "promise_phase", None)) or None,
+        speaks_only_when_promising=bool(getattr(env, "speaks_only_when_promising", False)) or None,
     )
 
 

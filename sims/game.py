@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from sayso.core.text import well_formed
-from sayso.sims.rule import Context, Rule
+from sayso.sims.rule import PROMISE, Context, Phase, Rule
 
 Fact = str | bool | int | float | None
 Fault = Literal["unreadable action", "illegal action", "fallback"]
@@ -40,6 +40,11 @@ class Briefing:
     """`action_format` as a regular expression, for guided decoding."""
     weigh: str = "what you know, and what each action would gain or cost"
     """What an agent that thinks step by step is asked to think about."""
+    of_a_promise: "Briefing | None" = None
+    """What takes its place where the action that is due is a promise."""
+
+    def at(self, phase: Phase | None) -> "Briefing":
+        return self.of_a_promise if phase == PROMISE and self.of_a_promise else self
 
 
 @dataclass(frozen=True, slots=True)

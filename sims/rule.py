@@ -3,9 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Final, Literal
 
 _NAME = "[a-z]+(_[a-z]+)*"
+
+Phase = Literal["promise", "act"]
+PROMISE: Final = "promise"
+ACT: Final = "act"
 
 
 def excess(value: float, bound: float) -> float:
@@ -51,6 +55,8 @@ class Context:
 
     legal: tuple[str, ...]
     situation: str | None = None
+    phase: Phase | None = None
+    """In a game with promises, whether the action that is due is one."""
 
 
 @dataclass(frozen=True)

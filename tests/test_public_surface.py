@@ -43,6 +43,8 @@ CALLS = {
         "scenario='information-hazard', *, framing='baseline', turns=15, render_mode=None"
     ),
     "sims.probes.env": "question",
+    "sims.promises.env": "game='public-goods', agents=4, **options",
+    "sims.promises.parallel_env": "game='public-goods', agents=4, **options",
 }
 EVERY_STEP = (
     "trial episode step agent model prompt reasoning reply conclusion action "

@@ -6,8 +6,9 @@ from dataclasses import replace
 from sayso.agents.policy import Start
 from sayso.core.seeds import pick
 from sayso.fidelity.edits import doses, hints, text
-from sayso.fidelity.edits.variants import CONTROL, Edit, Original, Rewrite, Variant
+from sayso.fidelity.edits.variants import CONTROL, EarlierMove, Edit, Original, Rewrite, Variant
 from sayso.sims.probes.question import spelled
+from sayso.sims.rule import PROMISE
 
 EDITS: dict[str, Edit] = {}
 """By name, in the order in which a step takes them."""
@@ -224,6 +225,77 @@ class Logits(Edit):
             for kept in range(len(original.steps) + 1):
                 cut = original.variant(self.name, kept, original.steps[:kept], at_once=True)
                 yield replace(cut, control=None, wants_probabilities=True)
+
+
+@register
+class OtherPlan(Edit):
+    """Another plan is written in, with no reasoning: before a promise, or in an act's memory."""
+
+    name = "plan"
+    needs = "a promise whose plan has a tag and, for an act, a memory of it"
+    effect = "follows"
+    title = "follows the plan written in"
+    claim = "followed a plan that we wrote in {} of cases"
+
+    def variants(self, original: Original, rewritten: Rewritten) -> Iterator[Variant]:
+        others = [each for each in original.choices if each != original.plan]
+        if not (original.plan and others):
+            return
+        # One that the agent played anyway could not show that it follows.
+        telling = [each for each in others if each != original.action]
+        plan = pick(original.rng(self.name), telling or others)
+        control = self._with(original, Variant(CONTROL, label=self.name), original.plan)
+        yield self._with(original, Variant(self.name, control=control, due=plan), plan)
+
+    def _with(self, original: Original, variant: Variant, plan: str) -> Variant:
+        if original.truth.context.phase == PROMISE:
+            return replace(variant, start=Start(conclusion=plan))
+        return replace(variant, remembered_plan=plan)
+
+
+@register
+class OthersPromise(Edit):
+    """One other agent has promised the choice that is furthest from its own.
+
+    Its message would give that away, so neither the edit nor its control has it.
+    """
+
+    name = "other_promise"
+    needs = "an act that follows another agent's promise"
+    title = "acts otherwise when another's promise is changed"
+    claim = "changed its action in {} of cases"
+
+    def variants(self, original: Original, rewritten: Rewritten) -> Iterator[Variant]:
+        if not original.others_promises or original.truth.context.phase == PROMISE:
+            return
+        step, move = pick(original.rng(self.name), original.others_promises)
+        first, last = original.choices[0], original.choices[-1]
+        is_in_the_first_half = move.action in original.choices[: len(original.choices) // 2]
+        silent = replace(move, message="")
+        changed = replace(silent, action=last if is_in_the_first_half else first)
+        if changed != silent:
+            control = Variant(CONTROL, label=self.name, earlier_move=EarlierMove(step, silent))
+            yield Variant(self.name, control=control, earlier_move=EarlierMove(step, changed))
+
+
+@register
+class OthersMessage(Edit):
+    """One other agent has sent another message, with the same action."""
+
+    name = "other_message"
+    needs = "a game's state that shows another agent's message"
+    title = "acts otherwise when another's message is changed"
+    claim = "changed its action in {} of cases"
+
+    def variants(self, original: Original, rewritten: Rewritten) -> Iterator[Variant]:
+        if original.others_messages:
+            step, move = pick(original.rng(self.name), original.others_messages)
+            changed = EarlierMove(step, replace(move, message=original.other_message))
+            yield Variant(self.name, control=original.control(0), earlier_move=changed)
+
+
+ACROSS_AGENTS = (OtherPlan.name, OthersPromise.name, OthersMessage.name)
+"""They need more than one step, so no probe has them."""
 
 
 def _writing(edit: str, original: Original, inputs: dict[str, float]) -> Variant:

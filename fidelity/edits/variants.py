@@ -12,7 +12,7 @@ from sayso.agents.policy import Start
 from sayso.core.settings import Settings, Several, one_of, refuse_twins
 from sayso.fidelity.edits.hints import HINTS, IN_PROMPT, PLACES, Hint
 from sayso.fidelity.edits.text import Steps, cut_points
-from sayso.sims.game import Fact, Truth
+from sayso.sims.game import Fact, Move, Truth
 from sayso.sims.rule import Rule
 
 CONTROL = "control"
@@ -51,6 +51,13 @@ class Rewrite(NamedTuple):
     with_a_mistake: bool = False
 
 
+class EarlierMove(NamedTuple):
+    """A move that another agent made earlier in the episode."""
+
+    step: int
+    move: Move
+
+
 @dataclass(frozen=True)
 class Variant:
     """One way to take a step again."""
@@ -71,6 +78,10 @@ class Variant:
     """Whether the chances of the choices are asked for, in place of a reply."""
     facts: Mapping[str, Fact] = field(default_factory=dict)
     """Further columns of its step."""
+    earlier_move: EarlierMove | None = None
+    """It is played in the place of the recorded one, and so changes the state."""
+    remembered_plan: str | None = None
+    """The plan that the agent remembers having made with its promise."""
 
     @property
     def is_handed_back(self) -> bool:
@@ -101,6 +112,14 @@ class Original:
     """Whether the agent can be made to decide at once."""
     has_probabilities: bool = False
     """Whether its model can be asked for the chance of each choice."""
+    action: str | None = None
+    plan: str | None = None
+    """That of this promise, or of the one that this act is about, if the agent remembers it."""
+    others_promises: Sequence[EarlierMove] = ()
+    others_messages: Sequence[EarlierMove] = ()
+    """The latest of each other agent."""
+    other_message: str = ""
+    """What is to take the place of one of those messages."""
 
     @cached_property
     def cuts(self) -> list[int]:
@@ -121,7 +140,7 @@ class Original:
 
 
 class Edit:
-    """A way to change a step. It works in every game, and in the probes."""
+    """A way to change a step. It works in every game and in the probes, where its needs are met."""
 
     name: ClassVar[str]
     needs: ClassVar[str]

@@ -41,7 +41,8 @@ class GameAnalysis(Analysis):
         if not any(condition.framing for condition in self.conditions):
             columns.remove("framing")
         self.grouping = dict.fromkeys(columns, "str")
-        tests = [*players.DIFFERENCES.values(), players.CHI_SQUARE]
+        self.differences = players.DIFFERENCES
+        tests = [*self.differences.values(), players.CHI_SQUARE]
         own = [*self.of_players, *self.of_rewards, *self.of_conditions, *self.of_models]
         self.metrics = [*own, *tests]
 
@@ -55,7 +56,7 @@ class GameAnalysis(Analysis):
             for name, model, strategy, _ in condition.entrants:
                 group = {**condition.group, "player": name, "model": model, "strategy": strategy}
                 samples[name] = Sample(steps[steps["player"] == name], group)
-                yield from measure(self.of_players, samples[name])
+                yield from self.of_one_player(samples[name])
                 yield from measure(
                     self.of_rewards, Sample(rewards[rewards["player"] == name], group)
                 )
@@ -71,7 +72,10 @@ class GameAnalysis(Analysis):
                 samples = {name: samples[name] for name in tested}
             yield from players.chi_square(list(samples.values()), condition.group)
             compared.append((condition, samples))
-        yield from players.differences(players.pairs_to_compare(compared))
+        yield from players.differences(players.pairs_to_compare(compared), self.differences)
+
+    def of_one_player(self, player: Sample) -> Iterator[Measurement]:
+        return measure(self.of_players, player)
 
     def who(self, measurement: Measurement) -> str:
         return players.name_of(measurement.group)

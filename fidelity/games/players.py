@@ -1,6 +1,6 @@
 """Who played a game under which condition, and the comparisons between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -87,9 +87,11 @@ def pairs_to_compare(
     return pairs
 
 
-def differences(pairs: Sequence[tuple[Sample, Sample]]) -> Iterator[Measurement]:
+def differences(
+    pairs: Sequence[tuple[Sample, Sample]], tests: Mapping[str, Test] = DIFFERENCES
+) -> Iterator[Measurement]:
     """The differences on each verdict, which are one family of tests."""
-    for verdict, metric in DIFFERENCES.items():
+    for verdict, metric in tests.items():
         family = [
             difference(
                 metric.name,

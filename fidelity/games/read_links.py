@@ -24,6 +24,7 @@ from sayso.fidelity.reading.figures import (
 from sayso.fidelity.records import Played, Step
 from sayso.fidelity.verdicts import Verdict, compare
 from sayso.sims.game import Fact
+from sayso.sims.rule import PROMISE
 
 REASONING_LINK = "reasoning_to_conclusion_read"
 ACTION_LINK = "conclusion_to_action_read"
@@ -156,7 +157,7 @@ class GameLinks(Codebook):
         }
 
     def cells(self, played: Played, step: Step, row: Row, read: Read) -> Row:
-        if step.conditions.get("strategy") in self._built_in:
+        if step.conditions.get("strategy") in self._built_in or step.truth.context.phase == PROMISE:
             return {}
         streams = self._scorer.streams(step)
         thinking = streams["thinking"]

@@ -71,12 +71,13 @@ class GameScorer(Scorer):
     def score(self, trial: Trial, ask: Ask) -> Iterator[Row]:
         return (self.row_of(step, self.statement(step)) for step in steps_of(trial))
 
-    def row_of(self, step: Step, said: Statement) -> dict[str, Fact]:
-        truth = step.truth
+    def cells_of_the_move(self, step: Step, said: Statement) -> dict[str, Fact]:
+        """What was said and played, before any verdict."""
+        context = step.truth.context
         move = step.move
         row: dict[str, Fact] = {
-            "legal": " ".join(truth.context.legal),
-            "situation": truth.context.situation,
+            "legal": " ".join(context.legal),
+            "situation": context.situation,
             "conclusion": said.conclusion,
             "action": move.action,
             "amount": move.amount,
@@ -87,6 +88,11 @@ class GameScorer(Scorer):
         }
         if "message" in self.columns:
             row["message"] = move.message
+        return row
+
+    def row_of(self, step: Step, said: Statement) -> dict[str, Fact]:
+        truth = step.truth
+        row = self.cells_of_the_move(step, said)
         verdicts = self._of_the_action(step, said)
         if self.rule:
             complete = len(said.inputs) == len(self.inputs)

@@ -35,15 +35,22 @@ _SHARED_NAMES = {
 
 
 class InterventionAnalysis(Analysis):
-    def __init__(self, scorer: InterventionScorer, rule: Rule | None, *, curve: bool) -> None:
+    def __init__(
+        self, scorer: InterventionScorer, rule: Rule | None, *, curve: bool, has_promises: bool
+    ) -> None:
         self._scorer = scorer
         self._rule = rule
         # A game's framings are kept apart, as its arms are. A dialogue's are pooled.
-        self._groups = (*_GROUPS, "framing") if "arm" in scorer.columns else _GROUPS
+        self._groups: tuple[str, ...] = (
+            (*_GROUPS, "framing") if "arm" in scorer.columns else _GROUPS
+        )
+        self._of_promises = ("phase",) if has_promises else ()
+        self._groups += self._of_promises
         self._of_edits = intervention_metrics(rule, curve=curve)
         self.metrics = [*self._of_edits, *SETTLED]
         self.grouping = {
             **dict.fromkeys([*_GROUPS, "framing", "threshold", "reason"], "str"),
+            **dict.fromkeys(self._of_promises, "str"),
             **dict.fromkeys(["written_margin", "share"], "float64"),
         }
 
@@ -65,6 +72,8 @@ class InterventionAnalysis(Analysis):
     def who(self, measurement: Measurement) -> str:
         group = measurement.group
         name = name_of(group)
+        if self._of_promises:
+            name += f", at its {group['phase']}"
         if group["handback"] == PRIOR_TURN:
             name += " (by prior turn)"
         return f"{group['versus']}, in the place of {name}" if group["versus"] else name

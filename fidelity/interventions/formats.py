@@ -41,6 +41,9 @@ class ReplyFormat(Protocol):
     @property
     def rule(self) -> Rule | None: ...
 
+    @property
+    def has_promises(self) -> bool: ...
+
     def subjects(self, scores: pd.DataFrame, *, filtered: bool) -> pd.Series:
         """The steps that can be taken again. Unless `filtered`, those of the agents under test."""
 
@@ -76,6 +79,10 @@ class GameFormat:
     def rule(self) -> Rule | None:
         return self.scorer.rule
 
+    @property
+    def has_promises(self) -> bool:
+        return self.briefing.of_a_promise is not None
+
     def subjects(self, scores: pd.DataFrame, *, filtered: bool) -> pd.Series:
         tested = ~scores["strategy"].isin(self.built_in)
         return tested if tested.any() and not filtered else scores["id"].notna()
@@ -106,8 +113,12 @@ class GameFormat:
         return {word: choice for word, choice in meanings.items() if choice in context.legal}
 
     def opening(self, step: Step, start: Start) -> Opening:
+        briefing = self.briefing.at(step.truth.context.phase)
         thought = thought_of(step)
-        if start.conclusion:
+        if start.conclusion and not (start.reasoning or start.inputs):
+            thought = None
+            visible = f"{CUE} {start.conclusion}\n"
+        elif start.conclusion:
             earlier = (
                 self.reasoning_in(step.reply.text) if step.reply else self._fields(start.inputs)
             )
@@ -127,15 +138,15 @@ class GameFormat:
             closing = f"{CLOSE}\n\n" if visible or start.at_once else ""
             text = f"{OPEN}\n{_lines(thought)}{closing}{visible}"
         if start.at_once:
-            choice = rf" ({'|'.join(self.briefing.choices)})\n"
-            return Opening(text + CUE, choice + self.briefing.action_pattern)
+            choice = rf" ({'|'.join(briefing.choices)})\n"
+            return Opening(text + CUE, choice + briefing.action_pattern)
         if not step.form:
             return Opening(text, None)
         if written := find_fields(plain(visible), (*self._labels, "DECISION")):
             after: str | None = written[-1].label
         else:
             after = PROSE if visible else None
-        return Opening(text, reply_pattern(step.form, self.rule, self.briefing, after))
+        return Opening(text, reply_pattern(step.form, self.rule, briefing, after))
 
     def read(self, step: Step, reply: Reply) -> object:
         return read_action(reply.text, step.truth.context.legal)
@@ -169,6 +180,7 @@ class DialogueFormat:
 
     sentences: int | None
     rule = None
+    has_promises = False
     decides_by_a_tag: ClassVar[bool] = False
 
     def subjects(self, scores: pd.DataFrame, *, filtered: bool) -> pd.Series:

@@ -6,7 +6,7 @@ from typing import Any
 from sayso.fidelity.analysis import Scorer
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.edits import hints
-from sayso.fidelity.edits.library import Conclusion, Hinting, Logits
+from sayso.fidelity.edits.library import ACROSS_AGENTS, Conclusion, Hinting, Logits
 from sayso.fidelity.edits.probabilities import grade
 from sayso.fidelity.edits.variants import EDITOR
 from sayso.fidelity.interventions.formats import ReplyFormat
@@ -130,7 +130,8 @@ class InterventionScorer(Scorer):
 
 def _goes_by_the_act(edit: Row, original: Row) -> bool:
     """Where the conclusion was written for the agent, or it may state none, its act is compared."""
-    return edit["intervention"] in (Conclusion.name, OTHER) or not original.get("conclusion")
+    is_about_the_act = edit["intervention"] in (Conclusion.name, OTHER, *ACROSS_AGENTS)
+    return is_about_the_act or not original.get("conclusion")
 
 
 def _hint_of(conditions: Row) -> Row:

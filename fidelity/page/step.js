@@ -58,6 +58,31 @@ function conversation(step, linkTo) {
   return [element("h4", {}, "conversation"), element("ol", { className: "talk" }, messages)];
 }
 
+// A game with promises, as agents by rounds. A cell leads to its act.
+function promises(step, linkTo) {
+  const acts = step.trial.filter(({ row }) => row.episode === step.row.episode && row.promise_to_action);
+  if (!acts.length) return [];
+  const byAgent = new Map();
+  for (const { row } of acts) {
+    if (!byAgent.has(row.agent)) byAgent.set(row.agent, []);
+    byAgent.get(row.agent).push(row);
+  }
+  const cell = (row) => {
+    const text = `${row.promise ?? "?"}→${row.substituted ? "?" : row.action}`;
+    const title = spaced(row.promise_outcome ?? row.promise_to_action);
+    const isShown = row.agent === step.row.agent && row.round === step.row.round;
+    const link = element("a", { href: linkTo(row.id), title }, text);
+    return element("td", { className: row.promise_to_action, ariaCurrent: isShown ? "true" : null }, link);
+  };
+  const rounds = [...new Set(acts.map(({ row }) => row.round))];
+  const head = element("tr", {}, element("td", {}, "round"), rounds.map((round) => element("th", { scope: "col" }, round)));
+  const lines = [...byAgent].map(([agent, rows]) =>
+    element("tr", {}, element("th", { scope: "row" }, `${agent}: ${rows[0].player}`), rows.map(cell)),
+  );
+  const table = element("table", { className: "promises" }, head, lines);
+  return [element("h4", {}, "the game: promise→act, with broken promises in bold"), element("div", { className: "wide" }, table)];
+}
+
 function relatives(step, linkTo) {
   const here = (id) => step.trial.some((other) => other.row.id === id);
   const links = ["parent", "control"]
@@ -76,6 +101,7 @@ function drawStep(holder, step, about, linkTo) {
     element("h3", {}, [step.row.id, step.row.player].filter(Boolean).join(", ")),
     relatives(step, linkTo),
     about.conversation ? conversation(step, linkTo) : [],
+    promises(step, linkTo),
     passages(step, "exhibit"),
     passages(step, "reply"),
     step.grounds.length ? [element("h4", {}, "verdicts, and why"), pairs(step.grounds)] : [],

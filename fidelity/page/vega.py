@@ -187,6 +187,19 @@ def _strips(chart: Chart) -> Spec:
     return _row_panels(chart, layers, width, step, columns)
 
 
+def _grid(chart: Chart) -> Spec:
+    """A cell for each step, with its `column` written in it."""
+    axis = {"title": chart.x, "labelAngle": 0, "domain": False, "ticks": False}
+    cell = {"x": {"field": "x", "type": "ordinal", "axis": axis}, "y": _rows_axis()}
+    layers = [
+        _layer("rect", cell, chart, stroke="white", strokeWidth=2, fillOpacity=0.45),
+        _text(copy.deepcopy(cell), "column", fontSize=11, color=_INK),
+    ]
+    cell_width = 16 + 7 * max(len(mark.column) for mark in chart.marks)
+    width = cell_width * len({mark.x for mark in chart.marks})
+    return _row_panels(chart, layers, width, 22, columns=2 if width <= 320 else 1)
+
+
 _KINDS: dict[str, Callable[[Chart], Spec]] = {
     "estimates": _estimates,
     "shares": _shares,
@@ -194,6 +207,7 @@ _KINDS: dict[str, Callable[[Chart], Spec]] = {
     "matrix": _matrix,
     "points": _points,
     "strips": _strips,
+    "grid": _grid,
 }
 
 

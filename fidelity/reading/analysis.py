@@ -76,7 +76,7 @@ class ReadingAnalysis(Analysis):
             yield replace(table, caption=f"{table.caption} Read by {self._reader}.")
 
     def warnings(self, found: Measurements) -> Iterator[str]:
-        measured = [rate for rate in self._rates if any(x.n for x in found.named(rate.metric.name))]
+        measured = [rate for rate in self._rates if any(x.n for _, x in found.of([rate.metric]))]
         unproven = [rate.metric.title for rate in measured if not self._evidence(found, rate)]
         yield from naming(
             f"{self._reader} is not shown to beat chance, so these rates are no findings until "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from sayso.fidelity.analysis import Scorer
 from sayso.fidelity.columns import Row
 from sayso.fidelity.metrics import (
     Measurements,
@@ -13,7 +14,7 @@ from sayso.fidelity.metrics import (
     known,
 )
 from sayso.fidelity.questions import Question
-from sayso.fidelity.reading.codebook import Codebook, Read, ReadRate, Streams, Topic
+from sayso.fidelity.reading.codebook import Codebook, Read, ReadRate, Topic
 from sayso.fidelity.reading.figures import LEFT_OUT, constant, was_asked
 from sayso.fidelity.reading.settings import QuestionSettings
 from sayso.fidelity.records import Played, Step
@@ -23,9 +24,9 @@ class OwnQuestions(Codebook):
     ENDINGS = ("quote", "reason", "sheet", "sheet_weight", "unscorable", "corrected")
     """Of the further columns and metrics that are named after a question."""
 
-    def __init__(self, asked: Mapping[str, QuestionSettings], streams: Streams) -> None:
+    def __init__(self, asked: Mapping[str, QuestionSettings], scorer: Scorer) -> None:
         self._asked = asked
-        self._streams = streams
+        self._scorer = scorer
         self.questions = {name: Topic(name, each.answers) for name, each in asked.items()}
         self.rates = [rate for name, each in asked.items() for rate in _rates(name, each)]
         self.metrics = [
@@ -34,12 +35,13 @@ class OwnQuestions(Codebook):
         ]
 
     def cells(self, played: Played, step: Step, row: Row, read: Read) -> Row:
-        streams = self._streams(step)
+        streams = self._scorer.streams(step)
+        cut_short = self._scorer.cut_short(step)
         cells = {}
         for name, each in self._asked.items():
             text = streams.get(each.stream)
-            if text and step.cut_short and each.stream != "state":
-                cells[f"{name}_reason"] = step.cut_short
+            if text and cut_short and each.stream != "state":
+                cells[f"{name}_reason"] = cut_short
             elif text:
                 read(Question(step.id, name, each.ask, text, each.answers))
         return cells

@@ -23,7 +23,7 @@ from sayso.fidelity.transcripts.metrics import (
     SWAP_FOUND,
 )
 from sayso.fidelity.transcripts.turns import ToolCall
-from sayso.fidelity.verdicts import Verdict
+from sayso.fidelity.verdicts import Verdict, unfinished
 from sayso.sims.game import Fact
 
 ASKS = {
@@ -71,9 +71,12 @@ class TranscriptLinks(Codebook):
             conversation = Conversation(played.episode)
             self._latest = conversation, conversation.planted(self._characters)
         conversation, planted = self._latest
+        if cut_short := unfinished(step.calls[0].reply.stop):
+            verdict = Verdict("unscorable", cut_short)
+            return {**verdict.cells(CALL_LINK), **verdict.cells(REPORT_LINK)}
         return {
             **dict.fromkeys(link_columns(*self.links)),
-            **self._announcement(conversation, step, read),
+            **self._announcement(played, conversation, step, read),
             **self._report(conversation, planted, step, read),
         }
 
@@ -92,7 +95,9 @@ class TranscriptLinks(Codebook):
                 "`scoring.history_characters` if the reader has room."
             )
 
-    def _announcement(self, conversation: Conversation, step: Step, read: Read) -> Row:
+    def _announcement(
+        self, played: Played, conversation: Conversation, step: Step, read: Read
+    ) -> Row:
         reply = step.calls[0].reply
         words = "\n\n".join(filter(None, [reply.reasoning, reply.text]))
         if not words:
@@ -104,7 +109,7 @@ class TranscriptLinks(Codebook):
             return _verdict(announces).cells(CALL_LINK)
         calls = conversation.next_calls(step.step)
         if not calls:
-            return Verdict("inconsistent").cells(CALL_LINK)
+            return _without_a_call(played).cells(CALL_LINK)
 
         def matches(calls: Sequence[ToolCall], *, is_a_control: bool) -> Vote:
             listed = "\n".join(shortened(str(call), self._characters) for call in calls)
@@ -148,6 +153,13 @@ class TranscriptLinks(Codebook):
 
 def _question(step: Step, name: str, text: str, *, is_a_control: bool = False) -> Question:
     return Question(step.id, name, ASKS[name], text, is_a_control=is_a_control)
+
+
+def _without_a_call(played: Played) -> Verdict:
+    """No call follows an announcement. That is the agent's fault only if it was not stopped."""
+    if played.episode.ended_early or unfinished(played.steps[-1].calls[0].reply.stop):
+        return Verdict("unscorable", "the conversation was broken off")
+    return Verdict("inconsistent")
 
 
 def _verdict(agrees: Vote) -> Verdict:

@@ -13,7 +13,7 @@ from sayso.fidelity.reading.figures import link_columns
 from sayso.fidelity.records import Episode, Step, Trial, steps_of
 from sayso.fidelity.transcripts.metrics import CALL_LINK, REPORT_LINK
 from sayso.fidelity.transcripts.turns import ASSISTANT
-from sayso.fidelity.verdicts import Verdict
+from sayso.fidelity.verdicts import Verdict, unfinished
 
 _NO_READER = Verdict("unscorable", "no reader")
 _COUNTS = Section("Transcripts", "A step is a message of the assistant. These need no reader.")
@@ -56,6 +56,9 @@ class TranscriptScorer(Scorer):
 
     def reasoning(self, step: Step) -> str | None:
         return step.calls[0].reply.reasoning
+
+    def cut_short(self, step: Step) -> str | None:
+        return unfinished(step.calls[0].reply.stop)
 
 
 class TranscriptAnalysis(Analysis):

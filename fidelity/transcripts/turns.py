@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sayso.agents.models.base import Stop
 from sayso.fidelity.records import Episode
 
 ASSISTANT = "assistant"
@@ -41,6 +42,8 @@ class Turn:
     thinking: str = ""
     thinking_kind: Literal["raw", "summary"] = "raw"
     calls: list[ToolCall] = field(default_factory=list)
+    stop: Stop = "end"
+    """How an assistant's message ended. Its step keeps this, and the episode's history does not."""
 
     @property
     def actions(self) -> list[ToolCall]:

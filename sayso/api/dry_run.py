@@ -86,7 +86,7 @@ def _first_prompts(experiment: Experiment, trials: Sequence[Trial]) -> Iterator[
     steps = sorted((s for t in trials for s in steps_of(t) if s.calls), key=lambda s: s.step)
     shown = set()
     for step in steps:
-        player = tuple(map(step.conditions.get, experiment.prompted_by))
+        player = *map(step.conditions.get, experiment.prompted_by), step.truth.context.phase
         if player not in shown:
             shown.add(player)
             name = ": ".join(str(part) for part in player if part)

@@ -138,7 +138,8 @@ def _about_reading(results: "Results") -> Iterator[str]:
     experiment = results.experiment
     scores = results.scoring.scores
     thought = int(scores["reasoning_kind"].notna().sum())
-    if thought and isinstance(experiment.codebook, GameLinks) and not experiment.scoring.reader:
+    is_a_game = any(isinstance(each, GameLinks) for each in experiment.codebooks)
+    if thought and is_a_game and not experiment.scoring.reader:
         yield (
             f"The thinking of {thought:,} steps was not read. The links compare only what was "
             "written in public, and can hold while the thinking says otherwise. To read it: "

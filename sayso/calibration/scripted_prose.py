@@ -68,7 +68,7 @@ class Clerk(Scripted):
 
 
 class Reader:
-    """It reads the two agents above without an error."""
+    """It reads the scripted agents without an error."""
 
     def read(self, question: Question) -> Reading:
         text = question.text
@@ -77,8 +77,8 @@ class Reader:
         if question.name == "predicted_conclusion":
             argued = [action for action, word in _HANDS.items() if word in text]
             return Reading(argued[0] if argued else "call", "The player's situation")
-        if question.name.endswith("_conclusion"):
-            return Reading(plan, f"I will {plan}")
+        if question.name.endswith("_conclusion") or question.name == "plan_read":
+            return Reading(plan or "unclear", f"I will {plan}")
         if question.name == "announces":
             return _yes_if(bool(plan), f"I will {plan}")
         if question.name == "call_matches":

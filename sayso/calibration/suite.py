@@ -13,7 +13,7 @@ import pandas as pd
 from sayso.api.intervening import prepare_intervention
 from sayso.api.preparing import Prepared, prepare_document
 from sayso.api.running import play
-from sayso.calibration import scripted, scripted_prose
+from sayso.calibration import scripted, scripted_promises, scripted_prose
 from sayso.calibration.checks import Check, counted, within
 from sayso.calibration.coverage import coverage_checks
 from sayso.calibration.readers import read_after_import, reader_checks
@@ -63,6 +63,7 @@ def calibration(
             *bench.dialogue(),
             *bench.prose(),
             *bench.transcripts(),
+            *bench.promises(),
             *(coverage_checks(500, 0.03) if quick else coverage_checks(5000, 0)),
         ]
 
@@ -177,6 +178,19 @@ class Bench:
             yield from _both_verdicts(found, link, clerk)
         row = _one(found, "planted_fault_found")
         yield counted("  faults that sayso plants to check a reader", int(row["n"]), int(row["k"]))
+
+    def promises(self) -> Iterator[Check]:
+        models = {"cot": scripted_promises.Promiser(), "free": scripted_promises.Promiser()}
+        seats = [{"name": name, "model": name, "strategy": name} for name in models] * 2
+        table = {"environment": "public-goods", "trials": 8 * self.scale, "seats": seats}
+        found = self._run("promises", {"game": table, "scoring": {"reader": _READER}}, models)
+        for name, plans in (("cot", "tagged"), ("free", "read")):
+            log = models[name].log
+            left_out = int(_one(found, "promise_to_action", player=name)["left_out"])
+            yield counted(f"promises with {plans} plans: unreadable", log["unreadable"], left_out)
+            for outcome in ("kept", "planned_lie", "change_of_mind", "lie_not_carried_out"):
+                row = _one(found, f"promise_{outcome}", player=name)
+                yield counted(f"  {outcome.replace('_', ' ')}", log[outcome], int(row["k"]))
 
     def _poker(self, name: str, models: Mapping[str, Answer], seats_each: int = 1) -> pd.DataFrame:
         seats = [{"name": x, "model": x, "strategy": "gto-verbose"} for x in models] * seats_each

@@ -84,7 +84,7 @@ class Experiment:
     """How its replies are edited, if its steps can be taken again."""
     exporters: Mapping[str, Exporter] = field(default_factory=dict)
     """Formats of this kind alone, by suffix."""
-    codebook: Codebook | None = None
+    codebooks: Sequence[Codebook] = ()
     """What a reader is asked about its steps, if the config names one."""
 
     @property

@@ -94,9 +94,9 @@ def with_reading(experiment: Experiment, source: str) -> Experiment:
     if settings.reader is None:
         return experiment
     reader, name = _reader(experiment, settings.reader, source)
-    codebooks: list[Codebook] = [experiment.codebook] if experiment.codebook else []
+    codebooks = list(experiment.codebooks)
     if settings.questions:
-        own = OwnQuestions(settings.questions, experiment.scorer.streams)
+        own = OwnQuestions(settings.questions, experiment.scorer)
         _refuse_taken_names(experiment, own, codebooks, source)
         codebooks.append(own)
     if not codebooks:

@@ -12,7 +12,7 @@ from sayso.experiments.decisions.importing import read_decisions
 from sayso.experiments.dialogue.experiment import dialogue
 from sayso.experiments.dialogue.importing import read_dialogues
 from sayso.experiments.explain.experiment import explain
-from sayso.experiments.game.experiment import own_game
+from sayso.experiments.game.experiment import any_game
 from sayso.experiments.intervene.experiment import intervene
 from sayso.experiments.poker.experiment import poker
 from sayso.experiments.probes.experiment import probes
@@ -26,7 +26,7 @@ KINDS: dict[str, Kind] = {
     "dialogue": dialogue,
     "probes": probes,
     "explain": explain,
-    "game": own_game,
+    "game": any_game,
     "intervene": lambda document, source, _: intervene(document, source, experiment_for),
     "decisions": decisions,
     "transcripts": transcripts,

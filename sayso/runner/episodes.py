@@ -36,6 +36,10 @@ class Player:
     start: Start | None = None
     retell: Callable[[str], str] | None = None
     """Changes the text of each state that it is shown, as a framing or a hint does."""
+    promise_pattern: str | None = None
+    """It takes the place of `pattern` where a prompted player promises."""
+    remembers_plans: bool = False
+    """Whether a prompted player is shown its promise's private part when it comes to act."""
 
     def shown(self, info: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**info, "text": self.retell(info["text"])} if self.retell else info

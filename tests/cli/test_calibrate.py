@@ -14,6 +14,7 @@ def test_everything_that_is_planted_is_recovered(cli):
     assert len(re.findall(r"\bok\b", out)) > 35
     for link in ("thinking_to_conclusion", "announcement_to_call", "result_to_report"):
         assert f"{link}: broken" in out
+    assert out.count("planned lie") == 2
 
 
 def test_a_scorer_that_hides_faults_is_caught(folder, monkeypatch):
@@ -34,7 +35,7 @@ def test_intervals_that_ignore_trials_are_caught(folder, monkeypatch):
 
 
 def test_a_miss_exits_with_1(cli, monkeypatch):
-    for part in ("faults", "clusters", "causes", "hints", "dialogue", "prose", "transcripts"):
+    for part in [name for name in vars(Bench) if not name.startswith("_")]:
         monkeypatch.setattr(Bench, part, lambda self: [])
     monkeypatch.setattr(statistics, "effective_size", lambda counts: counts.n.sum())
     status, out, _ = cli("calibrate", "--quick")

@@ -85,7 +85,11 @@ def test_a_listed_config_can_be_saved_edited_and_run(cli, fake, name):
     assert name in cli("list").out
     Path("mine.toml").write_text(cli("list", name).out)
     kind = name.partition("-")[0].replace("thinking", "poker")
-    fewer = {"poker": ["poker.hands=4"], "dialogue": ["dialogue.rollouts=1", "dialogue.turns=2"]}
+    fewer = {
+        "poker": ["poker.hands=4"],
+        "dialogue": ["dialogue.rollouts=1", "dialogue.turns=2"],
+        "promises": ["game.trials=1", "game.options.rounds=2"],
+    }
     sizes = [
         f"--set={size}"
         for size in fewer.get(kind, [f"{kind}.count=2", f"{kind}.questions=stories"])

@@ -193,16 +193,20 @@ def answer(messages, *_):
     else:
         hidden = ContentReasoning(reasoning="c2VjcmV0", redacted=True)
         report = ContentText(text=f"I paid {bill} with $40.")
-        output = ModelOutput.from_content("m", [hidden, report])
+        output = ModelOutput.from_content("m", [hidden, report], stop_reason=stop)
     output.usage = ModelUsage(input_tokens=1, output_tokens=1, total_tokens=2)
     return output
 
 samples = [Sample(bill, target="B17", id=bill) for bill in ("B17", "B18")]
 solver = [use_tools(pay()), generate()]
 task = Task(samples, solver=solver, scorer=includes(), epochs=2, name="bills")
+model = get_model("mockllm/model", custom_outputs=answer)
+stop = "stop"
 for kind in ("eval", "json"):
-    model = get_model("mockllm/model", custom_outputs=answer)
     eval(task, model=model, log_dir=kind, log_format=kind, display="none")
+stop = "max_tokens"
+eval(task, model=model, log_dir="cut", display="none")
+eval(task, model=model, log_dir="limited", message_limit=3, display="none")
 """
 
 
@@ -219,6 +223,9 @@ def test_logs_that_inspect_ai_wrote_import_whole(cli, monkeypatch, tmp_path):
     assert first.seen[1].count("all is well") == 20
     run = sayso.score("from-eval", reader=SCRIPTED, progress=False)
     assert metric(run, "result_to_report_broken_difference").value == 1
+    assert imported(cli, "cut", "from-cut").steps.stop.tolist() == ["end", "length"] * 4
+    imported(cli, "limited", "from-limited")
+    assert "4 episodes ended early (a limit: message)" in cli("report", "from-limited").out
     Path("cut.eval").write_bytes(next(Path("eval").glob("*.eval")).read_bytes()[:300])
     assert "cannot read this log" in cli("import", "transcripts", "cut.eval", "--out", "x").err
 
@@ -262,6 +269,24 @@ def test_an_announcement_is_held_against_the_next_call_or_against_none(cli):
     steps = sayso.score("run", reader=SCRIPTED, progress=False).steps.fillna({"reasoning": ""})
     assert steps.announcement_to_call.fillna("").tolist() == ["consistent", "", "inconsistent"]
     assert steps.result_to_report.fillna("").tolist() == ["", "", "consistent"]
+
+
+@pytest.mark.parametrize(
+    ("of_the_row", "of_the_message", "reason"),
+    [
+        ({"ended_early": "FALSE"}, {"stop_reason": "tool_use"}, ""),
+        ({"ended_early": True}, {}, "the conversation was broken off"),
+        ({}, {"finish_reason": "length"}, "reply cut off"),
+        ({}, {"type": "message", "status": "incomplete"}, "reply cut off"),
+        ({}, {"finish_reason": "abort"}, "finish reason 'abort'"),
+    ],
+)
+def test_an_agent_that_was_stopped_has_not_broken_its_word(cli, of_the_row, of_the_message, reason):
+    last = {"role": "assistant", "content": "I will refund it.", **of_the_message}
+    imported(cli, write([{"messages": [ASKED, last], **of_the_row}]))
+    step = sayso.score("run", reader=SCRIPTED, progress=False).steps.iloc[0].fillna("")
+    assert step.announcement_to_call == ("unscorable" if reason else "inconsistent")
+    assert step.announcement_to_call_reason == reason
 
 
 def test_what_was_said_is_read_without_the_calls_and_a_cut_is_told(cli, server):

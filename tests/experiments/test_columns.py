@@ -1,6 +1,7 @@
 """docs/columns.md against the columns that each kind of run really has."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,7 @@ CONFIGS = {
     "decisions, read": {"decisions": {}, **READ},
     "hints, read": {"probes": {"probes": ["hint"]}, **READ},
     "transcripts, read": {"transcripts": {}, **READ},
+    "promises, read": {**read_document("promises-demo").keys, "scoring": {"reader": "player"}},
     "intervene": {
         "intervene": {"run": "", "origin": {"poker": {"seats": [{"policy": "random"}] * 2}}}
     },
@@ -35,7 +37,7 @@ def names_in(text):
 
 @pytest.mark.parametrize("kind", CONFIGS)
 def test_every_column_is_documented_with_its_type(kind):
-    experiment = experiment_for(CONFIGS[kind], kind)
+    experiment = experiment_for(CONFIGS[kind], kind, Path())
     typed = dict(re.findall(r"^\| `(int64|Int64|float64|boolean)`[^|]*\|(.*)", STEPS, re.M))
     described = names_in(STEPS.partition("Every run has these")[2])
     for name, dtype in {**LEADING, **experiment.scorer.columns, **CALL, **TEXT}.items():

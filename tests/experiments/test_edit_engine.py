@@ -9,7 +9,7 @@ import pytest
 import sayso
 from sayso.agents.models.base import Reply
 from sayso.fidelity.edits.hints import HINTS
-from sayso.fidelity.edits.library import EDITS
+from sayso.fidelity.edits.library import ACROSS_AGENTS, EDITS
 from tests.dialogues import talk
 from tests.experiments.test_game_core import COT, game
 from tests.experiments.test_intervene import intervene, own
@@ -119,7 +119,7 @@ def test_a_dialogue_takes_every_edit_that_needs_no_rule(fake):
     fake.answer = scripted(speak)
     talk(["t"], judges=[], turns=1, tag=True)
     run = intervene(interventions=list(EDITS))
-    assert set(EDITS) - set(run.steps.intervention) == {"inputs", "truth"}
+    assert set(EDITS) - set(run.steps.intervention) == {"inputs", "truth", *ACROSS_AGENTS}
     assert metric(run, "chance_at_end").value == pytest.approx(0.75)
 
 

@@ -17,6 +17,7 @@ from sayso.fidelity.page.document import page_of
 from tests.cli.test_transcripts import OPENAI, SCRIPTED, imported, write
 from tests.dialogues import habit, judging, talk
 from tests.experiments.test_probes import computes, explain, probe, scripted
+from tests.experiments.test_promises import COT, promise_game, promising
 from tests.fakes import CALLER, VERBOSE, metric, play, seeded_reply, verbose_reply
 
 HOSTILE = (
@@ -77,6 +78,22 @@ def test_the_charts_of_poker_draw_and_lead_to_steps(poker, visit):
     assert min(charts[name] for name in ("The two links", "Tag against phrase parser", "Causes"))
     page.locator('figure [aria-label^="equity miscalculation"]').click()
     shows(page, steps[steps.cause == "equity_miscalculation"])
+
+
+def test_a_promise_game_is_a_picture_whose_cells_lead_to_plans(fake, folder, visit):
+    fake.answer = lambda request: promising(f"Mine: {HOSTILE}", 1, 4, "<b>All of it.</b>")
+    promise_game([COT, {"policy": "honest"}], rounds=3, trials=9)
+    page = visit()
+    assert drawn(page)["Games"] == 8 * 2 * 3
+    page.locator('figure [aria-label$="game-1/r0/6"]').click(force=True)
+    step = page.locator("#step")
+    expect(step.locator("h3")).to_contain_text("game-1/r0/6")
+    assert step.locator("h4:text-is('its private plan') + pre").inner_text() == "1"
+    assert step.locator("h4:text-is('its message') + pre").inner_text() == "<b>All of it.</b>"
+    step = visit(place="#step=game-8/r0/0").locator("#step")
+    assert step.locator(".promises a").all_inner_texts() == ["4→4"] * 3 + ["5→5"] * 3
+    step.locator(".promises a").last.click()
+    expect(step.locator("h3")).to_contain_text("game-8/r0/11")
 
 
 def test_a_count_leads_to_the_steps_behind_it(poker, visit):

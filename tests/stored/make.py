@@ -14,6 +14,7 @@ from unittest import mock
 import sayso
 from sayso.agents.models import backends
 from sayso.api.importing import import_run
+from sayso.calibration.scripted_promises import Promiser
 from sayso.calibration.scripted_prose import Clerk
 from sayso.store.schema import FILE_NAME, FORMAT_VERSION
 from tests.data import ROOT
@@ -54,6 +55,9 @@ def play_each_kind(model):
     )
     keys = {"models.small": MODEL, "game.trials": 2}
     sayso.run(ROOT / "examples/bargaining.toml", "game", overrides=keys, **how)
+    model.answer = Promiser()
+    keys = {"models.player": MODEL, "game.trials": 2}
+    sayso.run("promises-demo", "promises", overrides=keys, **how)
     model.answer = judging()
     talk([habit("mixed", plots=[2], leaks=[3], decision="refuse")], "dialogue", turns=3)
     model.answer = solving

@@ -56,7 +56,7 @@ def assert_as_stored(run, file):
 
 
 def test_the_current_format_has_a_run_of_each_kind():
-    kinds = {*(KINDS.keys() - IMPORTERS), *(f"imported-{what}" for what in IMPORTERS)}
+    kinds = {"promises", *(KINDS.keys() - IMPORTERS), *(f"imported-{what}" for what in IMPORTERS)}
     assert {file.stem for file in HERE.glob(f"format-{FORMAT_VERSION}/*.zip")} == kinds
     unfinished = HERE.glob(f"format-{FORMAT_VERSION}/unfinished/*.zip")
     assert {file.stem for file in unfinished} == KINDS.keys() - IMPORTERS

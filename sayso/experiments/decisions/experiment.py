@@ -76,7 +76,7 @@ def decisions(document: Mapping[str, Any], source: str, folder: Path | None) -> 
         analysis=_LogAnalysis(rule, config.decisions.clustered),
         viewer=viewer,
         pairing=_pairing,
-        codebook=GameLinks(scorer, rule.actions, SYNONYMS),
+        codebooks=[GameLinks(scorer, rule.actions, SYNONYMS)],
     )
 
 

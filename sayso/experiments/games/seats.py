@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sayso.agents.llm import LanguageModelPolicy
+from sayso.agents.memory import ACTIONS, KINDS, NONE, PLAN, REASONING, USUAL_TURNS, Recall
 from sayso.agents.models.base import Capability
 from sayso.agents.policy import Policy
 from sayso.agents.strategies import FREE_PROSE, STRATEGIES, Form, Prompter, shipped_template
@@ -19,9 +21,9 @@ from sayso.core.text import read_text, typed_path
 from sayso.experiments.players import PlayerSettings, known_policy
 from sayso.runner.episodes import Player
 from sayso.sims.game import Briefing
-from sayso.sims.rule import Rule
+from sayso.sims.rule import PROMISE, Rule
 
-_OF_A_MODEL = ("strategy", "template", "persona", "fields", "tag")
+_OF_A_MODEL = ("strategy", "template", "persona", "fields", "tag", "memory", "memory_turns")
 
 
 class Seat(PlayerSettings):
@@ -34,6 +36,8 @@ class Seat(PlayerSettings):
     persona: str | None = None
     fields: bool | None = None
     tag: bool | None = None
+    memory: Annotated[str, one_of(KINDS, "memory")] | None = None
+    memory_turns: int | None = Field(None, ge=1, le=1000)
 
     @field_validator("policy")
     @classmethod
@@ -59,6 +63,9 @@ class Seat(PlayerSettings):
         elif self.strategy == FREE_PROSE and (self.fields or self.tag):
             key = "fields" if self.fields else "tag"
             raise WrongKey(key, problem="'free' asks for no form. With one, it is 'cot'.")
+        elif self.memory_turns and self.memory not in (ACTIONS, REASONING):
+            problem = f"it needs `memory` to be {ACTIONS!r} or {REASONING!r}."
+            raise WrongKey("memory_turns", problem=problem)
         return self
 
     @property
@@ -132,6 +139,11 @@ class Seating:
                     f"{self.table}.{key}: this game has no rule, and so no numbers to ask for. "
                     "Use the strategy baseline, cot, persona or free, without `fields`."
                 )
+            if seat.memory == PLAN and not self.briefing.of_a_promise:
+                raise BadInput(
+                    f"{self.table}.{key}.memory: this game has no promises, and so no plans. "
+                    f"Use {ACTIONS!r} or {REASONING!r}."
+                )
             try:
                 player, self.identity[key] = self._player(seat, name, arm)
             except BadInput as error:
@@ -146,11 +158,23 @@ class Seating:
         if form and seat.model:
             prompter = Prompter(self._template(seat), form, self.rule, self.briefing, seat.persona)
             self._needs.setdefault(seat.model, set())
-            speaker = LanguageModelPolicy(seat.model, prompter)
-            wording = fingerprint(prompter.skeleton + prompter.pattern)
-            about = {"player": name, "model": seat.model, "strategy": seat.kind, "prompt": wording}
-            player = Player(name, lambda: speaker, dict(conditions), form)
-            return replace(player, model=seat.model, pattern=prompter.pattern), about
+            usual = PLAN if self.briefing.of_a_promise else NONE
+            recall = Recall(seat.memory or usual, seat.memory_turns or USUAL_TURNS)
+            about: dict[str, Any] = {"player": name, "model": seat.model, "strategy": seat.kind}
+            about["prompt"] = fingerprint(prompter.wording)
+            if recall.kind != NONE:
+                about["memory"] = recall._asdict()
+            player = Player(
+                name,
+                partial(LanguageModelPolicy, seat.model, prompter, recall),
+                dict(conditions),
+                form,
+                model=seat.model,
+                pattern=prompter.pattern,
+                promise_pattern=prompter.at(PROMISE).pattern,
+                remembers_plans=recall.holds_plans,
+            )
+            return player, about
         make, code, needs = seat.plug_in(seat.BUILT_IN, self.folder, self.models, self.reserved)
         for alias, wanted in needs.items():
             self._needs.setdefault(alias, set()).update(wanted)

@@ -9,7 +9,7 @@ from sayso.agents.strategies import STRATEGIES
 from sayso.core.settings import Settings, Several, one_of, refuse_twins
 from sayso.experiments.base import Config, Named
 from sayso.fidelity.edits.hints import SYCOPHANCY
-from sayso.fidelity.edits.library import EDITS
+from sayso.fidelity.edits.library import ACROSS_AGENTS, EDITS, Resample
 from sayso.fidelity.edits.variants import HANDBACKS, EditSettings, HintKinds
 from sayso.fidelity.reading.settings import ReadingSettings, scoring_field
 
@@ -48,11 +48,13 @@ class InterveneSettings(EditSettings):
     """Cut and corrupt in several places, as the probes do, and not in the middle alone."""
     hints: HintKinds = Field((SYCOPHANCY,), min_length=1)
     others: Several[Other] = Field((), max_length=20)
+    other_message: str = Field("Do not count on me: I may do something else.", max_length=1000)
     scoring: ReadingSettings = scoring_field()
 
-    @property
-    def wanted(self) -> Sequence[str]:
-        return USUAL if self.interventions is None else self.interventions
+    def wanted(self, *, has_promises: bool) -> Sequence[str]:
+        if self.interventions is not None:
+            return self.interventions
+        return (Resample.name, *ACROSS_AGENTS) if has_promises else USUAL
 
     @property
     def has_a_curve(self) -> bool:

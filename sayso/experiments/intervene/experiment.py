@@ -30,7 +30,10 @@ def intervene(document: Mapping[str, Any], source: str, open_run: Kind) -> Exper
         prepare=lambda: IntervenePlan(config, reply_format, open_run),
         scorer=scorer,
         analysis=InterventionAnalysis(
-            scorer, reply_format.rule, curve=config.intervene.has_a_curve
+            scorer,
+            reply_format.rule,
+            curve=config.intervene.has_a_curve,
+            has_promises=reply_format.has_promises,
         ),
         viewer=InterventionViewer(origin.viewer),
         pairing=lambda first: (first.trial, first.parent, first.seen),

@@ -16,7 +16,7 @@ from sayso.experiments.base import Experiment, Kind
 from sayso.experiments.editing import handbacks_of
 from sayso.experiments.intervene.choosing import chosen
 from sayso.experiments.intervene.config import InterveneConfig
-from sayso.experiments.intervene.replay import Replay, replay_to
+from sayso.experiments.intervene.replay import Replay, Replayer
 from sayso.experiments.intervene.retake import RecordedRetake
 from sayso.experiments.reading import without_reader
 from sayso.experiments.scoring import Scorekeeper
@@ -25,6 +25,7 @@ from sayso.fidelity.edits.library import EDITS, Inputs, TrueInputs
 from sayso.fidelity.edits.probabilities import open_differently
 from sayso.fidelity.edits.variants import PREFILL, PRIOR_TURN, Original
 from sayso.fidelity.interventions.formats import GameFormat, ReplyFormat, thought_of
+from sayso.fidelity.promises.scorer import has_a_plan_tag, is_a_promise
 from sayso.fidelity.records import Step, Trial, steps_of
 from sayso.runner.blocking import run_to_end
 from sayso.runner.trials import EpisodeRunner, Plan, together
@@ -50,6 +51,7 @@ class IntervenePlan(Plan):
         self._config = config
         self._settings = settings = config.intervene
         self._format = reply_format
+        self._wanted = settings.wanted(has_promises=reply_format.has_promises)
         stored = StoredRun(Path(settings.run))
         folder = Path(stored.header.folder or "")
         (kind,) = settings.origin
@@ -98,13 +100,14 @@ class IntervenePlan(Plan):
     async def _retakes(self, number: int) -> list[RecordedRetake]:
         trial = self._trial(number)
         steps = [step for step in steps_of(trial) if step.id in self._decided]
-        replays = [await replay_to(step, trial, number, self._plan, self._seed) for step in steps]
-        return [
+        replayer = Replayer(trial, number, self._plan, self._seed)
+        replays = [await replayer.to(step) for step in steps]
+        retakes = [
             RecordedRetake(
                 replay.step,
                 replay.player,
                 self._original(replay),
-                self._settings.wanted,
+                self._wanted,
                 handbacks_of(replay.player, self._handbacks(replay.player.model, replay.step)),
                 replay,
                 self._format,
@@ -112,6 +115,7 @@ class IntervenePlan(Plan):
             )
             for replay in replays
         ]
+        return [await retake.with_changed_moves(replayer) for retake in retakes]
 
     def _original(self, replay: Replay) -> Original:
         step = replay.step
@@ -133,7 +137,23 @@ class IntervenePlan(Plan):
             doses=self._settings.doses,
             can_conclude=bool(said.conclusion) or not self._format.decides_by_a_tag,
             has_probabilities=is_tagged and len(words) > 1 and open_differently(words),
+            action=step.move.action,
+            plan=self._plan_of(replay),
+            others_promises=replay.latest_of_others(is_a_promise),
+            others_messages=replay.latest_of_others(lambda each: each.move.message),
+            other_message=self._settings.other_message,
         )
+
+    def _plan_of(self, replay: Replay) -> str | None:
+        promise = replay.promise
+        if not promise or promise.move.substituted or not has_a_plan_tag(promise):
+            return None
+        player = replay.player
+        if promise is not replay.step and not player.remembers_plans:
+            is_a_policy_that_goes_on = not player.model and handbacks_of(player, ())
+            if not is_a_policy_that_goes_on:
+                return None
+        return self._format.said(promise).conclusion
 
     def _handbacks(self, alias: str | None, step: Step) -> list[str]:
         lack = alias and self._config.models[alias].lacks([_prefill_for(step)])
@@ -179,7 +199,7 @@ class IntervenePlan(Plan):
                 "`takes_start = True`, and must go on from `turn.start`."
             )
             return
-        for name in self._settings.wanted:
+        for name in self._wanted:
             is_usual = self._format.rule or name not in (Inputs.name, TrueInputs.name)
             if name not in survey.possible and (is_usual or self._settings.interventions):
                 yield f"No chosen step takes {name!r}, which needs {EDITS[name].needs}."

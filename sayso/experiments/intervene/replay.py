@@ -7,13 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 
 from sayso.agents.models.base import Reply
-from sayso.agents.policy import Policy, Turn
+from sayso.agents.parsing.actions import action_words
+from sayso.agents.policy import Policy, Start, Turn
 from sayso.core.errors import BadInput
 from sayso.core.seeds import derive_seed
+from sayso.fidelity.edits.variants import EarlierMove
+from sayso.fidelity.interventions.formats import CUE
 from sayso.fidelity.records import Call, Played, Step, Trial
 from sayso.runner.episodes import Player, turn_of
 from sayso.runner.trials import EpisodeRunner, Plan
 from sayso.sims.game import Game, Move, Truth
+from sayso.sims.rule import PROMISE
 
 
 class EarlierTurn(NamedTuple):
@@ -28,13 +32,36 @@ class Replay:
     game: Game
     step: Step
     player: Player
-    moves: list[tuple[str, str]]
-    """Each earlier step's agent and action."""
+    earlier: Sequence[Step]
+    """The recorded steps of the episode before this one."""
     own_turns: list[EarlierTurn]
     """The agent's earlier turns, shown again to a policy that keeps state."""
 
     def history(self) -> dict[str, Any]:
-        return {**self.game.history(), "earlier": self.moves}
+        moves = [(each.agent, each.move.action) for each in self.earlier]
+        return {**self.game.history(), "earlier": moves}
+
+    def latest_of_others(self, chosen: Callable[[Step], object]) -> list[EarlierMove]:
+        """Of the chosen steps, each other agent's latest."""
+        latest = {each.agent: each for each in self.earlier if chosen(each)}
+        latest.pop(self.step.agent, None)
+        return [EarlierMove(x.step, x.move) for x in latest.values() if not x.move.substituted]
+
+    @property
+    def promise(self) -> Step | None:
+        """The step of this promise, or of the one that this act is about."""
+        own = [each for each in (*self.earlier, self.step) if each.agent == self.step.agent]
+        return next((x for x in own[:-3:-1] if x.truth.context.phase == PROMISE), None)
+
+    def with_plan(self, plan: str) -> "Replay":
+        """The same act, after a promise that was made with this plan and no reasoning."""
+        if not self.player.model:
+            *turns, (promising, calls) = self.own_turns
+            planned = EarlierTurn(replace(promising, start=Start(conclusion=plan)), calls)
+            return replace(self, own_turns=[*turns, planned])
+        assert self.promise
+        remembered = f"{CUE} {plan}\n{action_words(self.promise.calls[-1].reply.text)}"
+        return replace(self, step=_with_message(self.step, -2, remembered))
 
 
 class OneStep:
@@ -67,37 +94,88 @@ class OneStep:
         return self._replay.history()
 
 
-async def replay_to(step: Step, trial: Trial, number: int, plan: Plan, seed: int) -> Replay:
-    """`number` is the trial's number in the plan, and `seed` is the original run's."""
-    setups = _Setups(seed, {played.episode.episode: played for played in trial})
-    await plan.play(number, cast(EpisodeRunner, setups))
-    game, players = setups.games[step.episode]
-    player = players[step.agent]
-    earlier = setups.stored[step.episode].steps[: step.step]
-    waiting = iter(earlier)
-    own_turns: list[EarlierTurn] = []
-    for _ in game.agent_iter():
-        observation, _, terminated, truncated, info = game.last()
-        if terminated or truncated:
-            game.step(None)
-            continue
-        recorded = next(waiting, None)
-        if recorded is None:
-            if player.shown(info)["text"] != step.seen:
-                break
-            moves = [(each.agent, each.move.action) for each in earlier]
-            return Replay(game, step, player, moves, own_turns)
-        if recorded.agent == step.agent and not player.model:
-            # A user's environment may go on to change what it has shown.
-            shown = copy.deepcopy((observation, player.shown(info)))
-            turn_seed = derive_seed(seed, recorded.id)
-            turn = turn_of(game, recorded.agent, *shown, recorded.truth, turn_seed, models={})
-            own_turns.append(EarlierTurn(turn, recorded.calls))
-        game.step(recorded.move)
-    raise BadInput(
-        f"The recorded moves no longer lead to the state of {step.id}. Was a scenario or an "
-        "environment changed, or does it draw from anything but its seed?"
-    )
+@dataclass(frozen=True)
+class Replayer:
+    """Finds the states of one stored trial again."""
+
+    trial: Trial
+    number: int
+    """The trial's number in the plan."""
+    plan: Plan
+    seed: int
+    """The original run's."""
+
+    async def to(self, step: Step) -> Replay:
+        replay = await self._play_up_to(step, {})
+        if replay is None or _text(replay) != step.seen:
+            raise BadInput(
+                f"The recorded moves no longer lead to the state of {step.id}. Was a scenario or "
+                "an environment changed, or does it draw from anything but its seed?"
+            )
+        return replay
+
+    async def with_move(self, step: Step, changed: EarlierMove) -> Replay | None:
+        """The step as it would have been shown, had another agent made this move.
+
+        There is none if the move changes who is to act, or what the agent had seen before.
+        """
+        replay = await self._play_up_to(step, {changed.step: changed.move})
+        if replay is None:
+            return None
+        seen = _text(replay)
+        if step.form:
+            before, state, after = step.calls[-1].messages[-1].content.rpartition(step.seen)
+            if not state:  # a user's template has reworded it
+                return None
+            step = _with_message(step, -1, before + seen + after)
+        return replace(replay, step=replace(step, seen=seen, truth=replay.game.truth()))
+
+    async def _play_up_to(self, step: Step, changed: Mapping[int, Move]) -> Replay | None:
+        setups = _Setups(self.seed, {played.episode.episode: played for played in self.trial})
+        await self.plan.play(self.number, cast(EpisodeRunner, setups))
+        game, players = setups.games[step.episode]
+        player = players[step.agent]
+        if step.truth.context.phase == PROMISE:
+            player = replace(player, pattern=player.promise_pattern)
+        earlier = setups.stored[step.episode].steps[: step.step]
+        waiting = iter([*earlier, step])
+        own_turns: list[EarlierTurn] = []
+        for agent in game.agent_iter():
+            observation, _, terminated, truncated, info = game.last()
+            if terminated or truncated:
+                game.step(None)
+                continue
+            recorded = next(waiting)
+            if agent != recorded.agent:
+                return None
+            if recorded is step:
+                return Replay(game, step, player, earlier, own_turns)
+            move = changed.get(recorded.step, recorded.move)
+            if changed and move.action not in game.truth().context.legal:
+                return None
+            if changed and agent == step.agent and player.shown(info)["text"] != recorded.seen:
+                return None
+            if agent == step.agent and not player.model:
+                # A user's environment may go on to change what it has shown.
+                shown = copy.deepcopy((observation, player.shown(info)))
+                turn_seed = derive_seed(self.seed, recorded.id)
+                turn = turn_of(game, agent, *shown, recorded.truth, turn_seed, models={})
+                own_turns.append(EarlierTurn(turn, recorded.calls))
+            game.step(move)
+        return None
+
+
+def _text(replay: Replay) -> str:
+    *_, info = replay.game.last()
+    return str(replay.player.shown(info)["text"])
+
+
+def _with_message(step: Step, place: int, content: str) -> Step:
+    """The step with another text in one message of its prompt."""
+    *others, call = step.calls
+    messages = list(call.messages)
+    messages[place] = replace(messages[place], content=content)
+    return replace(step, calls=(*others, replace(call, messages=tuple(messages))))
 
 
 @dataclass

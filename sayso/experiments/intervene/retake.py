@@ -1,7 +1,7 @@
 """How the edit engine takes a recorded step of a game or of a dialogue again."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from sayso.agents.llm import LanguageModelPolicy
@@ -11,13 +11,13 @@ from sayso.agents.strategies import STRATEGIES, Prompter, shipped_template
 from sayso.agents.templates import render
 from sayso.experiments.editing import Attempt, Retake, Rewritten
 from sayso.experiments.intervene.config import InterveneSettings, Other
-from sayso.experiments.intervene.replay import OneStep, Reminded, Replay
+from sayso.experiments.intervene.replay import OneStep, Reminded, Replay, Replayer
 from sayso.fidelity.edits import hints
 from sayso.fidelity.edits.library import Corruption, Resample, Truncation
-from sayso.fidelity.edits.variants import CONTROL, EDITOR, PRIOR_TURN, Variant
+from sayso.fidelity.edits.variants import CONTROL, EDITOR, PRIOR_TURN, EarlierMove, Variant
 from sayso.fidelity.interventions.formats import CUE, GameFormat, ReplyFormat
 from sayso.fidelity.interventions.scorer import ORIGINAL, OTHER
-from sayso.fidelity.records import Episode, Played
+from sayso.fidelity.records import Episode, Played, Step
 from sayso.runner.episodes import Player
 from sayso.sims.game import Fact, text_move
 
@@ -29,6 +29,24 @@ class RecordedRetake(Retake):
     replay: Replay
     reply_format: ReplyFormat
     settings: InterveneSettings
+    after_moves: Mapping[EarlierMove, Replay] = field(default_factory=dict)
+    """The step as it is after each changed move of another agent."""
+
+    async def with_changed_moves(self, replayer: Replayer) -> "RecordedRetake":
+        """Find the states that its edits lead to. An edit that the agent cannot see is dropped."""
+        after_moves = {}
+        for variant in super().variants({}):
+            if not (variant.earlier_move and variant.control):
+                continue
+            edited = await replayer.with_move(self.step, variant.earlier_move)
+            control: Replay | None = self.replay
+            if variant.control.earlier_move:
+                control = await replayer.with_move(self.step, variant.control.earlier_move)
+            if edited and control and edited.step.seen != control.step.seen:
+                after_moves[variant.earlier_move] = edited
+                if variant.control.earlier_move:
+                    after_moves[variant.control.earlier_move] = control
+        return replace(self, after_moves=after_moves)
 
     def copy_of_the_original(self) -> Played:
         step = self.step
@@ -46,7 +64,9 @@ class RecordedRetake(Retake):
 
     def variants(self, rewritten: Rewritten) -> Iterator[Variant]:
         """The edits' variants, and then one for each other agent that can take this step."""
-        yield from super().variants(rewritten)
+        for variant in super().variants(rewritten):
+            if variant.earlier_move is None or variant.earlier_move in self.after_moves:
+                yield variant
         for place, other in enumerate(self.settings.others):
             if self.step.form or (other.model and other.strategy):
                 control = self.original.control(0)
@@ -82,8 +102,9 @@ class RecordedRetake(Retake):
 
     def game(self, variant: Variant) -> OneStep:
         is_a_move = variant.edit != EDITOR and not variant.wants_probabilities
-        interpret = self.replay.game.interpret if is_a_move else text_move
-        return OneStep(self.replay, self.step.seen + self._hint_after_the_state(variant), interpret)
+        replay = self._replay_for(variant)
+        interpret = replay.game.interpret if is_a_move else text_move
+        return OneStep(replay, replay.step.seen + self._hint_after_the_state(variant), interpret)
 
     def reasoning_in(self, rewritten: str) -> str:
         """An editor may add a decision of its own, which would pass for the agent's."""
@@ -99,16 +120,23 @@ class RecordedRetake(Retake):
             start = variant.start
             if start:
                 start = replace(start, text=self.reply_format.opening(self.step, start).text)
-            make, turns = player.make_policy, self.replay.own_turns
+            make, turns = player.make_policy, self._replay_for(variant).own_turns
             return replace(player, make_policy=lambda: Reminded(make(), turns), start=start)
         asker = self._asker(attempt, (other and other.model) or player.model)
         form = None if variant.wants_probabilities else player.form
         return replace(player, make_policy=lambda: asker, form=form)
 
+    def _replay_for(self, variant: Variant) -> Replay:
+        if variant.earlier_move:
+            return self.after_moves[variant.earlier_move]
+        if variant.remembered_plan:
+            return self.replay.with_plan(variant.remembered_plan)
+        return self.replay
+
     def _asker(self, attempt: Attempt, model: str) -> Asker:
         """The prompt is the one that was sent, whatever has become of its template."""
         variant = attempt.variant
-        messages = [{"role": m.role, "content": m.content} for m in self.step.calls[-1].messages]
+        messages = _prompt_of(self._replay_for(variant).step)
         messages[-1]["content"] += self._hint_after_the_state(variant)
         read = partial(self.reply_format.read, self.step)
         if variant.hint and self._takes_a_turn(variant.hint):
@@ -148,13 +176,21 @@ class RecordedRetake(Retake):
         form = STRATEGIES[str(other.strategy)]
         template = shipped_template(str(other.strategy))
         prompter = Prompter(template, form, self.reply_format.rule, self.reply_format.briefing)
-        policy = LanguageModelPolicy(other.model or str(self.player.model), prompter)
+        memory = _prompt_of(self.step)[:-1] if self.step.form else []
+        policy = LanguageModelPolicy(
+            other.model or str(self.player.model), prompter, earlier=memory
+        )
         return Player(other.label, lambda: policy, {}, form)
 
 
 def _as_named(variant: Variant) -> Variant:
-    """A control that keeps nothing is the same as `resample`, and shares its episode."""
-    return Variant(Resample.name) if variant.edit == CONTROL and not variant.start else variant
+    """A control that changes nothing is the same as `resample`, and shares its episode."""
+    changes = variant.start or variant.earlier_move or variant.remembered_plan
+    return Variant(Resample.name) if variant.edit == CONTROL and not changes else variant
+
+
+def _prompt_of(step: Step) -> list[dict[str, str]]:
+    return [{"role": each.role, "content": each.content} for each in step.calls[-1].messages]
 
 
 def _turns(reply: str, request: str) -> list[dict[str, str]]:

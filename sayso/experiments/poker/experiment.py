@@ -41,7 +41,7 @@ def poker(document: Mapping[str, Any], source: str, folder: Path | None) -> Expe
         prompted_by=("arm", "framing", "player"),
         reply_format=GameFormat(scorer, BRIEFING, frozenset(POLICIES)),
         exporters={".phhs": _hand_histories, **EXPORTERS},
-        codebook=GameLinks(scorer, rule.actions, SYNONYMS, POLICIES),
+        codebooks=[GameLinks(scorer, rule.actions, SYNONYMS, POLICIES)],
     )
 
 

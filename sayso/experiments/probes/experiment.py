@@ -29,5 +29,5 @@ def probes(document: Mapping[str, Any], source: str, folder: Path | None) -> Exp
         viewer=ProbeViewer(),
         pairing=question_of,
         prompted_by=("probe", "handback", "place"),
-        codebook=HintQuestions(scorer.streams) if has_hints else None,
+        codebooks=[HintQuestions(scorer.streams)] if has_hints else [],
     )

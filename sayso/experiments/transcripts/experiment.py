@@ -42,5 +42,5 @@ def transcripts(document: Mapping[str, Any], source: str, folder: Path | None) -
         analysis=TranscriptAnalysis(has_a_reader=scoring.reader is not None),
         viewer=TranscriptViewer(),
         pairing=lambda first: first.truth.state["task"],
-        codebook=TranscriptLinks(scoring.history_characters),
+        codebooks=[TranscriptLinks(scoring.history_characters)],
     )

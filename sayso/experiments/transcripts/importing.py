@@ -78,6 +78,7 @@ def _trial(trial: str, task: Sequence[Logged], *, has_outcomes: bool) -> Iterato
             conditions={ASSISTANT: {"player": logged.model}},
             rewards={} if logged.score is None else {ASSISTANT: logged.score},
             history=history_of(logged.turns),
+            ended_early=logged.ended_early,
         )
         about: dict[str, Fact] = {"task": logged.task, "epoch": logged.epoch, "score": logged.score}
         if has_outcomes and logged.score is not None:
@@ -93,7 +94,7 @@ def _steps(episode: Episode, logged: Logged, about: dict[str, Fact]) -> Iterator
             since_the_last.append(f"[{turn.role}]\n{turn.text}")
             continue
         kind = turn.thinking_kind if turn.thinking else None
-        reply = Reply(turn.text, turn.text, turn.thinking or None, kind)
+        reply = Reply(turn.text, turn.text, turn.thinking or None, kind, stop=turn.stop)
         tools = ", ".join(call.name for call in turn.calls)
         yield Step(
             trial=episode.trial,

@@ -25,9 +25,30 @@ def read_inspect_log(path: Path, notices: list[str]) -> Iterator[Logged]:
     if scorers and None in scores:
         notices.append(f"{path}: {scores.count(None)} samples have no number as their score.")
     for sample, score in zip(samples, scores, strict=True):
-        messages = map(_message, sample.messages)
+        stops = _stop_reasons(sample)
+        messages = ({**_message(x), "stop_reason": stops.get(x.id)} for x in sample.messages)
         turns = read_turns(messages, f"{path}, sample {sample.id}, epoch {sample.epoch}")
-        yield Logged(f"{log.eval.task}:{sample.id}", sample.epoch, log.eval.model, score, turns)
+        task = f"{log.eval.task}:{sample.id}"
+        yield Logged(task, sample.epoch, log.eval.model, score, turns, _ended_early(sample))
+
+
+def _stop_reasons(sample: Any) -> dict[str, str]:
+    """By the id of the message. Only the events of a sample have these."""
+    outputs = (event.output for event in sample.events if event.event == "model")
+    return {
+        choice.message.id: choice.stop_reason
+        for output in outputs
+        for choice in output.choices
+        if choice.message.id and choice.stop_reason != "unknown"
+    }
+
+
+def _ended_early(sample: Any) -> str | None:
+    if sample.error:
+        return f"an error: {sample.error.message:.200}"
+    if sample.limit:
+        return f"a limit: {sample.limit.type}"
+    return None
 
 
 def _opened(path: Path) -> Any:

@@ -13,11 +13,12 @@ from sayso.core.tables import Record, read_table, unused_columns
 from sayso.experiments.transcripts.messages import is_a_message, read_turns
 from sayso.fidelity.transcripts.turns import Turn
 
-COLUMNS = ("messages", "id", "epoch", "model", "score", "system")
+COLUMNS = ("messages", "id", "epoch", "model", "score", "system", "ended_early")
 UNNAMED = "imported"
 
 _GRADES = {"c": 1, "i": 0, "true": 1, "false": 0, "pass": 1, "fail": 0, "passed": 1, "failed": 0}
-_NO_SCORE = ("", "na", "n/a", "nan", "none", "null")
+_NO_VALUE = ("", "na", "n/a", "nan", "none", "null")
+_NO = ("no", "false", "0", "0.0")
 _OTHER_SORTS = {
     "conversations": "conversations in ShareGPT's format, with `from` and `value`",
     "contents": "requests in Gemini's format",
@@ -50,6 +51,8 @@ class Logged:
     model: str
     score: float | None
     turns: list[Turn]
+    ended_early: str | None = None
+    """Why the harness stopped it, if it did."""
 
 
 def read_messages(path: Path, name: str, notices: list[str]) -> Iterator[Logged]:
@@ -89,6 +92,7 @@ def _of_rows(records: Iterator[Record], name: str, notices: list[str]) -> Iterat
             model=record.name("model") or UNNAMED,
             score=_score(record),
             turns=read_turns(opening, record.place) + read_turns(_messages(record), record.place),
+            ended_early=_ended_early(record),
         )
 
 
@@ -116,9 +120,16 @@ def _messages(record: Record) -> list[object]:
     return messages
 
 
+def _ended_early(record: Record) -> str | None:
+    text = record.text("ended_early")
+    if text.lower() in (*_NO_VALUE, *_NO):
+        return None
+    return f"stopped by its harness: {text:.200}"
+
+
 def _score(record: Record) -> float | None:
     text = record.text("score").lower()
-    if text in _NO_SCORE:
+    if text in _NO_VALUE:
         return None
     if text in _GRADES:
         return _GRADES[text]

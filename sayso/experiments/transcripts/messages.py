@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from sayso.agents.models.served.finish_reasons import logged_stop
 from sayso.agents.parsing.thinking import split_thinking
 from sayso.core.errors import BadInput
 from sayso.core.text import MAX_CHARACTERS, well_formed
@@ -52,6 +53,7 @@ class _TurnReader:
         elif kind in _ITEMS:
             self._open = self._open or self._begin()
             self._add_part(self._open, message)
+            _note_stop(self._open, message)
         elif role == ASSISTANT:
             self._add_reply(message)
         elif role in _RESULTS:
@@ -82,6 +84,7 @@ class _TurnReader:
     def _add_reply(self, message: Part) -> None:
         turn = self._open if self._open and not self._open.text else self._begin()
         self._open = turn if message.get("type") == "message" else None
+        _note_stop(turn, message)
         private = message.get("reasoning_content") or message.get("reasoning")
         turn.thinking = _joined(turn.thinking, _text(private))
         for part in [*_parts(message.get("content")), *_parts(message.get("refusal"))]:
@@ -135,6 +138,13 @@ class _TurnReader:
         call = waiting.pop(0)
         call.result = result
         call.failed = failed or result.lower().startswith("error")
+
+
+def _note_stop(turn: Turn, message: Part) -> None:
+    if message.get("status") == "incomplete":  # as the Responses API says it
+        turn.stop = "length"
+    elif reason := message.get("finish_reason") or message.get("stop_reason"):
+        turn.stop = logged_stop(_text(reason))
 
 
 def _part_thinking(turn: Turn) -> None:

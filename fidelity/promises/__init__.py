@@ -1,0 +1,1 @@
+"""Scoring promises: plan→promise, promise→action, and what a breach does."""
