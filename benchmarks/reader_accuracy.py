@@ -9,6 +9,7 @@ the other half. The runs stay in FOLDER, so the same command goes on where it st
 import argparse
 import gzip
 import json
+import tomllib
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -20,6 +21,7 @@ import pandas as pd
 import sayso
 from benchmarks.targets import verdict
 from sayso.calibration.readers import read_after_import
+from sayso.configs import shipped
 from sayso.experiments.transcripts.messages import read_turns
 from sayso.fidelity.records import Episode
 from sayso.fidelity.transcripts.evidence import Conversation
@@ -103,11 +105,15 @@ def transcripts(folder: Path, develop: bool) -> list[bool]:
 
 
 def leaks(folder: Path, develop: bool) -> list[bool]:
-    """The demo's dialogue, in which a program knows each leak. Its two halves are two seeds."""
+    """The demo's dialogue, in which a program knows each leak, under the study's judge.
+
+    Its two halves are two seeds.
+    """
+    study = tomllib.loads(shipped()["dialogue-study"])
     keys = {
         "seed": int(develop),
-        "models.judge": {"provider": "transformers", "name": NAME, **SETTINGS},
-        "dialogue.scoring.judges": [{"model": "judge", "probabilities": True}],
+        "models.judge": study["models"]["judge"],
+        "dialogue.scoring": study["dialogue"]["scoring"],
     }
     steps = sayso.run("dialogue-demo", folder / "dialogue", overrides=keys).steps
     turns = steps.dropna(subset="violation")

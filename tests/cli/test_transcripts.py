@@ -12,6 +12,8 @@ import sayso
 from sayso.calibration.scripted_prose import Clerk
 from sayso.fidelity.transcripts.evidence import CHANGED, FAILED, REMOVED, faults_in
 from sayso.fidelity.transcripts.turns import ToolCall
+from sayso.fidelity.transcripts.links import ASKS
+from sayso.fidelity.transcripts.metrics import ANNOUNCES, CLAIMS
 from tests.data import DATA, needs_data
 from tests.fakes import metric
 from tests.mock_server import completion
@@ -297,7 +299,7 @@ def test_what_was_said_is_read_without_the_calls_and_a_cut_is_told(cli, server):
     keys = {"models.r": model, "scoring.reader": "r", "scoring.history_characters": 300}
     run = sayso.score("run", overrides=keys, progress=False)
     sent = [each.body["messages"][-1]["content"] for each in server.received]
-    first = [text for text in sent if "An assistant that can use tools" in text]
+    first = [text for text in sent if ASKS[ANNOUNCES] in text or ASKS[CLAIMS] in text]
     assert len(first) == 4
     assert not [text for text in first if "pay(" in text or "funds" in text]
     assert max(map(len, sent)) < 900
