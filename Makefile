@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo check test test-slow lint bench bench-poker bench-served bench-local bench-thinking bench-report bench-import bench-parsers bench-cluster
+.PHONY: demo check test test-slow lint lint-page bench bench-poker bench-served bench-local bench-thinking bench-report bench-import bench-parsers bench-cluster
 
 demo: .venv/.product
 	$(BIN)/sayso run poker-demo
@@ -28,6 +28,10 @@ lint: .venv/.tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict -p sayso
 	$(BIN)/lint-imports
+
+# The page's scripts. It needs Node.js.
+lint-page:
+	npx --yes @biomejs/biome@2.6.12 ci --error-on-warnings
 
 bench: bench-poker bench-served bench-local bench-thinking bench-report bench-import bench-parsers bench-cluster
 

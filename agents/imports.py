@@ -19,13 +19,18 @@ def is_installed(path: Path) -> bool:
 
 
 def imported_files(module: ModuleType) -> dict[str, str]:
-    """A digest of each file that a module imports, directly or through others, by module name.
+    """A digest of each of the module's `imported_paths`."""
+    return {name: _digest(path) for name, path in imported_paths(module).items()}
+
+
+def imported_paths(module: ModuleType) -> dict[str, Path]:
+    """Each file that a module imports, directly or through others, by module name.
 
     Imports inside functions count. Installed packages and sayso itself do not.
     """
     folders = [entry for entry in sys.path if not is_installed(Path(entry).absolute())]
     own_file = Path(getattr(module, "__file__", None) or "")
-    digests: dict[str, str] = {}
+    paths: dict[str, Path] = {}
     waiting = list(_names_in(own_file, module.__package__))
     tried = {module.__name__}
     while waiting:
@@ -35,9 +40,9 @@ def imported_files(module: ModuleType) -> dict[str, str]:
         tried.add(name)
         spec = _find(name, folders)
         if spec and spec.origin and spec.origin.endswith(".py"):
-            digests[name] = _digest(Path(spec.origin))
+            paths[name] = Path(spec.origin)
             waiting += _names_in(Path(spec.origin), spec.parent)
-    return dict(sorted(digests.items()))
+    return dict(sorted(paths.items()))
 
 
 def is_edited(name: str, digest: str) -> bool:

@@ -6,15 +6,17 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any, cast
 
-from sayso.agents.imports import imported_files, is_edited
+from sayso.agents.imports import imported_files, imported_paths, is_edited, is_installed
 from sayso.agents.models.base import CAPABILITIES, Capability
 from sayso.agents.policy import Policy
 from sayso.core.errors import BadInput, suggest
+from sayso.core.sources import note_source
 from sayso.core.text import typed_path
 
 SEARCHED: list[str] = []
@@ -39,7 +41,9 @@ def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
     """The module that `spec` names, then the parts of `spec` before and after its colon."""
     where, _, name = (part.strip() for part in spec.rpartition(":"))
     if not where or not name.isidentifier():
-        raise BadInput(f"{spec!r} names no class. Write 'file.py:Name' or 'package.module:Name'.")
+        raise BadInput(
+            f"{spec!r} names no class or function. Write 'file.py:Name' or 'package.module:Name'."
+        )
     try:
         _forget_edited_imports()
         is_file = where.lower().endswith(".py")
@@ -51,6 +55,7 @@ def load_module(spec: str, folder: Path) -> tuple[ModuleType, str, str]:
     PLUG_INS.add(module.__name__)
     _IMPORTED.pop(module.__name__, None)
     _IMPORTED[module.__name__] = imported_files(module)
+    _note_sources(module, where if is_file else None)
     return module, where, name
 
 
@@ -93,10 +98,10 @@ def needs_of(
     }
 
 
-def source_of(policy: type) -> str:
-    """The text of the file that defines the class, which is part of a run's identity."""
+def source_of(policy: Callable[..., Any]) -> str:
+    """The text of the file that defines a class or function, which is part of a run's identity."""
     try:
-        return importlib.util.decode_source(Path(inspect.getfile(policy)).read_bytes())
+        return _text_of(Path(inspect.getfile(policy)))
     except (OSError, TypeError):
         return policy.__qualname__  # defined in a notebook or at a prompt
 
@@ -109,6 +114,30 @@ def users_traceback(error: BaseException) -> str:
     ):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _text_of(file: Path) -> str:
+    return importlib.util.decode_source(file.read_bytes())
+
+
+def _note_sources(module: ModuleType, named_file: str | None) -> None:
+    """Note a plug-in's own files, each at the path from which it could be imported again."""
+    files = imported_paths(module)
+    if named_file:
+        note_source(named_file, _text_of(Path(str(module.__file__))))
+    elif module.__name__.partition(".")[0] not in ("sayso", "__main__"):
+        name = module.__name__
+        while name:
+            file = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+            if file.suffix == ".py" and not is_installed(file):
+                files[name] = file
+            name = name.rpartition(".")[0]
+    beside = PurePosixPath((named_file or "").replace("\\", "/")).parent
+    for name, file in files.items():
+        end = "/__init__.py" if file.name == "__init__.py" else ".py"
+        # A file that is no Python can be named in an import that is never reached.
+        with suppress(SyntaxError, UnicodeDecodeError):
+            note_source(str(beside / (name.replace(".", "/") + end)), _text_of(file))
 
 
 def _forget_edited_imports() -> None:

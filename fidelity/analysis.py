@@ -13,8 +13,16 @@ from sayso.fidelity.measurements import Measurement
 from sayso.fidelity.metrics import Measurements, Metric, Section
 from sayso.fidelity.questions import Ask
 from sayso.fidelity.reading.readers import PlugInReader
-from sayso.fidelity.records import Episode, Step, Trial
-from sayso.fidelity.report import Exhibit, Finding, Line, ReportTable, Transcript, report_table
+from sayso.fidelity.records import Episode, Played, Step, Trial
+from sayso.fidelity.report import (
+    EpisodeView,
+    Exhibit,
+    Finding,
+    Line,
+    ReportTable,
+    Transcript,
+    report_table,
+)
 
 _GROUP_FORMATS = {
     "share": "{:.0%} kept",
@@ -89,6 +97,10 @@ class Analysis(ABC):
         """The values that headings, labels and topics are formatted with."""
         return {**measurement.group, "who": self.who(measurement)}
 
+    def is_under_test(self, player: str) -> bool:
+        """Whether a player is there to be measured, and not only for the others to play with."""
+        return True
+
     def is_headline(self, found: Measurements, measurement: Measurement) -> bool:
         """Whether a measurement gets the sentence of its metric."""
         return True
@@ -117,7 +129,8 @@ class Analysis(ABC):
             words["title"] = metric.title.format(**words)
             about = ", ".join(_named(words, section.by))
             label = ": ".join(filter(None, [about, section.label.format(**words)]))
-            line = Line(label, measurement, metric.cells(found, measurement))
+            cells = metric.cells(found, measurement)
+            line = Line(label, measurement, cells, metric.companions(found, measurement))
             groups.setdefault((section.heading.format(**words), about), []).append(line)
         return ((heading, line) for (heading, _), lines in groups.items() for line in lines)
 
@@ -137,6 +150,9 @@ class Analyses(Analysis):
     def who(self, measurement: Measurement) -> str:
         return self._parts[0].who(measurement)
 
+    def is_under_test(self, player: str) -> bool:
+        return self._parts[0].is_under_test(player)
+
     def charts(self, found: Measurements, scores: pd.DataFrame) -> Iterator[Chart]:
         return (each for part in self._parts for each in part.charts(found, scores))
 
@@ -155,8 +171,6 @@ class Viewer(ABC):
 
     listed: Sequence[str]
     """The columns that the page lists its steps by."""
-    converses = False
-    """Whether an episode's actions read as a conversation."""
 
     @abstractmethod
     def explain(self, row: Row) -> Iterable[tuple[str, str]]:
@@ -169,6 +183,10 @@ class Viewer(ABC):
     def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterable[Exhibit]:
         """What the page adds to each step."""
         return [Exhibit()] * len(rows)
+
+    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView | None:
+        """An episode of several steps, as a table for the page."""
+        return None
 
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
         """The trial as one text, where that reads better than its steps one by one."""

@@ -44,6 +44,8 @@ class Chart:
     """Places on the x axis to draw a line at."""
     diagonal: float | None = None
     """The line y = x is drawn, with a band of this reach."""
+    columns: int = 1
+    """The most panels of estimates that stand side by side."""
     marks: Sequence[Mark] = ()
 
     def of(self, marks: Iterable[Mark]) -> list["Chart"]:

@@ -9,7 +9,18 @@ import pandas as pd
 from sayso.core.errors import BadInput
 from sayso.fidelity.charts import Chart, Mark
 from sayso.fidelity.measurements import Measurement, corrected, difference
-from sayso.fidelity.report import Finding, Line, Report, interval_text, p_text, report_table
+from sayso.fidelity.power import LEVEL
+from sayso.fidelity.report import (
+    Finding,
+    Line,
+    Report,
+    interval_text,
+    p_text,
+    report_table,
+    value_text,
+)
+
+_MOST_SENTENCES, _MOST_NAMES_IN_A_TITLE = 4, 3
 
 
 @dataclass(frozen=True)
@@ -20,8 +31,7 @@ class Entrant:
     """Each trial's name for pairing. Runs share a name where they share the deal or question."""
 
     def counts(self, finding: Finding) -> pd.DataFrame:
-        assert finding.metric.behind
-        return finding.metric.behind.by_trial().groupby(self.pairing.get).sum()
+        return finding.metric.by_trial().groupby(self.pairing.get).sum()
 
 
 class Match(NamedTuple):
@@ -55,15 +65,19 @@ def comparison(entrants: Sequence[Entrant]) -> Report:
     for match, sides, gap, wide in zip(matches, counts, alone, together, strict=True):
         shared = set.intersection(*(set(side.index[side["n"] > 0]) for side in sides))
         beside = {"corrected": interval_text(wide), "p": p_text(gap), "paired": str(len(shared))}
+        shown = {"corrected": wide}
         for line in (
             Line(first.name, match.ours.metric),
             Line(match.other.name, match.theirs.metric),
-            Line(f"{match.other.name} − {first.name}", gap, beside),
+            Line(f"{match.other.name} − {first.name}", gap, beside, shown),
         ):
             tables.setdefault(match.ours.what, {})[match.who, line.label] = line
     caption = f"Corrected is the interval that holds for all {tests} differences at once."
+    names = [entrant.name for entrant in entrants]
+    if len(names) > _MOST_NAMES_IN_A_TITLE:
+        names = [first.name, f"{len(others)} other runs"]
     return Report(
-        title=" and ".join(entrant.name for entrant in entrants),
+        title=" and ".join(names),
         facts=[
             f"Each run minus {first.name}. Paired counts the trials whose deal or question both "
             f"have. p has Holm's correction, and the corrected interval Bonferroni's, for {tests} "
@@ -74,9 +88,32 @@ def comparison(entrants: Sequence[Entrant]) -> Report:
             for what, lines in tables.items()
             for table in report_table(what, caption, ((who, x) for (who, _), x in lines.items()))
         ],
+        summary=list(_sentences(first, matches, alone)),
         warnings=list(_unmatched([first, *others], matches)),
         charts=list(_charts(first, matches, together)),
     )
+
+
+def _sentences(
+    first: Entrant, matches: Sequence[Match], gaps: Sequence[Measurement]
+) -> Iterator[str]:
+    """Which run is higher, for the clearest of the differences that survive the correction."""
+    shown = [
+        (match, gap)
+        for match, gap in zip(matches, gaps, strict=True)
+        if gap.p_value is not None and gap.p_value < LEVEL
+    ]
+    shown.sort(key=lambda pair: pair[1].p_value or 0)
+    for match, gap in shown[:_MOST_SENTENCES]:
+        side = "higher" if (gap.value or 0) > 0 else "lower"
+        yield (
+            f"{match.other.name} is {side} than {first.name} on {match.ours.what} of {match.who}: "
+            f"{value_text(gap)} (corrected p: {p_text(gap)})."
+        )
+    if not shown:
+        yield f"No run is shown to differ from {first.name}."
+    if len(shown) > _MOST_SENTENCES:
+        yield f"Further differences that survive the correction: {len(shown) - _MOST_SENTENCES}."
 
 
 def _matches(first: Entrant, other: Entrant) -> list[Match]:
@@ -116,10 +153,11 @@ def _charts(
         title="Side by side",
         caption="Each run's rate, with its 95% interval.",
         x="rate",
+        columns=3,
     ).of(
         {
             (run.name, match.who, match.ours.what): Mark(
-                metric=finding.metric, panel=match.ours.what, row=match.who, series=run.name
+                metric=finding.metric, panel=match.ours.what, row=run.name, series=match.who
             )
             for match, _ in rates
             for run, finding in ((first, match.ours), (match.other, match.theirs))
@@ -130,9 +168,9 @@ def _charts(
         title="Differences",
         caption="With intervals that hold for all the differences at once, at 95%.",
         x=f"difference from {first.name}",
-        series=[first.name],
+        columns=3,
         guides=[0],
     ).of(
-        Mark(metric=gap, panel=match.ours.what, row=match.who, series=match.other.name)
+        Mark(metric=gap, panel=match.ours.what, row=match.other.name, series=match.who)
         for match, gap in rates
     )

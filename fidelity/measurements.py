@@ -42,6 +42,8 @@ class Behind:
     """For a rate, whether the row is one of its k; for a mean, its value."""
     cases: NDArray[np.bool_]
     left_out: NDArray[np.bool_]
+    steps: pd.Index | None = None
+    """Where the rows are trials, the places of the steps that gave their values, if not all."""
 
     def by_trial(self) -> pd.DataFrame:
         each = pd.DataFrame({"k": self.amounts * self.cases, "n": self.cases}, dtype=float)
@@ -70,6 +72,11 @@ class Measurement:
     def eligible(self) -> int:
         """The cases that were counted, and those that were left out."""
         return self.n + (self.left_out or 0)
+
+    def by_trial(self) -> pd.DataFrame:
+        """Each trial's `k` and `n`. It needs the rows that the figure was counted from."""
+        assert self.behind
+        return self.behind.by_trial()
 
     def complement(self) -> "Measurement":
         """The rate of the other outcome."""
@@ -104,10 +111,7 @@ class Sample:
         counts = self._counts(event, cases)
         return Measurement(
             **self._sizes(name, counts, of),
-            **statistics.rate(counts)._asdict(),
-            k=int(counts.k.sum()),
-            event_trials=int(min(map(np.count_nonzero, (counts.k, counts.n - counts.k)))),
-            unit="share",
+            **_as_a_rate(counts),
             behind=self._behind(event.to_numpy(bool, na_value=False), cases, of),
         )
 
@@ -212,6 +216,24 @@ def difference(
     )
 
 
+def pooled(name: str, by_trial: pd.DataFrame, *, of_means: bool) -> Measurement:
+    """The rate or the mean of a table of each trial's `k` and `n`."""
+    counts = Counts(by_trial["k"].to_numpy(float), by_trial["n"].to_numpy(float))
+    sizes: dict[str, Any] = {"metric": name, "n": int(counts.n.sum()), "trials": counts.trials}
+    if of_means:
+        return Measurement(**sizes, **statistics.mean(counts)._asdict())
+    return Measurement(**sizes, **_as_a_rate(counts))
+
+
+def _as_a_rate(counts: Counts) -> dict[str, Any]:
+    return {
+        **statistics.rate(counts)._asdict(),
+        "k": int(counts.k.sum()),
+        "event_trials": int(min(map(np.count_nonzero, (counts.k, counts.n - counts.k)))),
+        "unit": "share",
+    }
+
+
 def paired_difference(
     sample: Sample, name: str, first: Mask, second: Mask, both: Mask
 ) -> Measurement:
@@ -222,13 +244,20 @@ def paired_difference(
 
 
 def beside_control(sample: Sample, name: str, event: Mask, control: Mask) -> list[Measurement]:
-    """A rate, its control's, and their difference over the rows where both are known."""
+    """A rate, its control's, and their difference over the rows where both are known.
+
+    If those are not all the rows of the two rates, both are also given over them alone.
+    """
     both = event.notna() & control.notna()
-    return [
+    measurements = [
         sample.rate(name, event, event.notna()),
         sample.rate(f"{name}_control", control, control.notna()),
         paired_difference(sample, f"{name}_effect", event, control, both),
     ]
+    if (event.notna() != control.notna()).any():
+        measurements.append(sample.rate(f"{name}_paired", event, both))
+        measurements.append(sample.rate(f"{name}_control_paired", control, both))
+    return measurements
 
 
 def corrected(family: Sequence[Measurement]) -> list[Measurement]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from sayso.core.errors import suggest
 from sayso.fidelity.measurements import Group, Measurement, Sample, beside_control
-from sayso.fidelity.report import NO_VALUE, interval_text, p_text, value_text
+from sayso.fidelity.report import NO_VALUE, estimate_text, p_text, value_text
 
 Column = str | Callable[[pd.DataFrame], pd.Series]
 """The name of a column of the steps, or a function that gives a value for each step."""
@@ -103,6 +103,10 @@ class Metric:
         """What stands beside a measurement in its table, by heading."""
         return {}
 
+    def companions(self, found: "Measurements", measurement: Measurement) -> dict[str, Measurement]:
+        """The measurements that those cells show, by the same headings."""
+        return {}
+
     def aside(self, found: "Measurements", measurement: Measurement) -> str:
         """What follows its sentence."""
         return ""
@@ -187,6 +191,10 @@ class Agreement(Metric):
         kappa, constant = self._twins(found, measurement)
         return {"kappa": value_text(kappa), "constant": value_text(constant)}
 
+    def companions(self, found: "Measurements", measurement: Measurement) -> dict[str, Measurement]:
+        kappa, constant = self._twins(found, measurement)
+        return {"kappa": kappa, "constant": constant}
+
     def aside(self, found: "Measurements", measurement: Measurement) -> str:
         kappa, constant = self._twins(found, measurement)
         if constant.value is None:
@@ -204,21 +212,36 @@ class Controlled(Metric):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.name, f"{self.name}_control", f"{self.name}_effect"
+        ends = "", "_control", "_effect", "_paired", "_control_paired"
+        return tuple(self.name + end for end in ends)
+
+    def companions(self, found: "Measurements", measurement: Measurement) -> dict[str, Measurement]:
+        """The effect, beside the two rates that it is the difference of."""
+        effect = found.twin(measurement, f"{self.name}_effect")
+        for paired in found.named(f"{self.name}_paired", **measurement.group):
+            control = found.twin(measurement, f"{self.name}_control_paired")
+            return {"where paired": paired, "control": control, "effect": effect}
+        return {"control": found.twin(measurement, f"{self.name}_control"), "effect": effect}
 
     def cells(self, found: "Measurements", measurement: Measurement) -> dict[str, str]:
-        _, control, effect = (found.twin(measurement, name) for name in self.names)
-        if not control.n:
+        rates = self.companions(found, measurement)
+        effect = rates.pop("effect")
+        if not rates["control"].n:
             return {"control": NO_VALUE, "effect": "no readable control"} if measurement.n else {}
-        count = "" if control.k is None else f" ({control.k}/{control.n})"
-        return {
-            "control": value_text(control) + count,
-            "effect": f"{value_text(effect)} {interval_text(effect)}",
+        cells = {
+            heading: value_text(rate) + ("" if rate.k is None else f" ({rate.k}/{rate.n})")
+            for heading, rate in rates.items()
         }
+        return {**cells, "effect": estimate_text(effect)}
 
     def aside(self, found: "Measurements", measurement: Measurement) -> str:
         cells = self.cells(found, measurement)
-        return "Control: {control}. Effect: {effect}.".format(**cells) if cells else ""
+        if not cells:
+            return ""
+        aside = "Control: {control}. Effect: {effect}.".format(**cells)
+        if paired := cells.get("where paired"):
+            return f"In the pairs in which both can be read: {paired}. {aside}"
+        return aside
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Line:
     metric: Measurement
     beside: Mapping[str, str] = field(default_factory=dict)
     """Further cells, by their headings."""
+    companions: Mapping[str, Measurement] = field(default_factory=dict)
+    """The measurements that some of those cells show, by the same headings."""
 
     @property
     def cells(self) -> dict[str, str]:
@@ -71,6 +73,8 @@ class Finding:
     aside: str = ""
     minor: bool = False
     """It is compared, and gets no sentence."""
+    leads: bool = False
+    """It comes before the others, as a user's own metric does."""
 
     @property
     def predicate(self) -> str:
@@ -107,6 +111,23 @@ class Exhibit:
     """The same for a reader, who may also have quoted the thinking or a passage."""
     afterwards: Sequence[Passage] = ()
     """What the reply led to, such as tool calls with their results."""
+    related: Mapping[str, str] = field(default_factory=dict)
+    """The ids of other steps of the trial, by what they are to this one."""
+
+
+class EpisodeLine(NamedTuple):
+    step: str | None
+    """The id of the step that the line leads to."""
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class EpisodeView:
+    """An episode as a table, and how it ended."""
+
+    headings: Sequence[str]
+    lines: Sequence[EpisodeLine]
+    ending: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -125,6 +146,12 @@ class Report:
     warnings: Sequence[str]
     findings: Sequence[Finding] = ()
     charts: Sequence[Chart] = ()
+    summary: Sequence[str] = ()
+    """The sentences that open a report on several runs, in place of findings."""
+    methods: str = ""
+    """A paragraph for a paper."""
+    pages: Mapping[str, str] = field(default_factory=dict)
+    """By their labels, the folders of the runs that the report is about, relative to its own."""
 
 
 def report_table(
@@ -148,6 +175,13 @@ def interval_text(metric: Measurement) -> str:
         return NO_VALUE
     ends = f"{_number(metric.low, metric)}, {_number(metric.high, metric)}"
     return f"[{ends}]†" if has_few_events(metric) else f"[{ends}]"
+
+
+def estimate_text(metric: Measurement) -> str:
+    """The value, with its interval if it has one."""
+    if metric.low is None:
+        return value_text(metric)
+    return f"{value_text(metric)} {interval_text(metric)}"
 
 
 def count_text(metric: Measurement) -> str:

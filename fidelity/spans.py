@@ -1,14 +1,14 @@
 """Marking up a text: the words that were parsed, and the words that an edit changed."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import takewhile
 
 from sayso.fidelity.report import Passage, Span
 
 _MOST_WORDS_TO_ALIGN = 600
-_PIECE = re.compile(r"\w+|\s+|.", re.S)
+_PIECE = re.compile(r"\w+(?:[.,]\d+)*|\s+|.", re.S)
 _LETTERS = re.compile(r"[^\W_]")
 
 
@@ -41,11 +41,16 @@ def locate(text: str, quote: str) -> tuple[int, int] | None:
     # A parser reads a text without its markup, so only letters and digits are sure to be there.
     wanted = "".join(_LETTERS.findall(quote))
     letters = [(found.start(), found[0]) for found in _LETTERS.finditer(text)]
-    start = "".join(letter for _, letter in letters).lower().rfind(wanted.lower())
+    start = _in_lower_case(letter for _, letter in letters).rfind(_in_lower_case(wanted))
     if not wanted or start < 0 or start + len(wanted) > len(letters):
         return None
     end = letters[start + len(wanted) - 1][0] + 1
     return letters[start][0], end + 1 if text.startswith("%", end) else end
+
+
+def _in_lower_case(letters: Iterable[str]) -> str:
+    """Letter for letter: `str.lower` makes two characters of İ, and would shift every place."""
+    return "".join(letter.lower()[0] for letter in letters)
 
 
 def edit_of(heading: str, before: str, after: str) -> Passage:

@@ -1,6 +1,6 @@
 """Drawing reports and steps in a terminal. Every string is shown as text, never as markup."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -26,6 +26,8 @@ def draw_report(report: Report, console: Console, *, details: bool = True) -> No
     _say(console, report.title, "bold")
     for fact in report.facts:
         _say(console, fact)
+    for place, sentence in enumerate(report.summary):
+        _say(console, sentence if place else f"\n{sentence}")
     tables = [table for table in report.tables if details or not table.detail]
     for table in tables:
         _say(console, f"\n{table.title}", "bold cyan")
@@ -34,9 +36,25 @@ def draw_report(report: Report, console: Console, *, details: bool = True) -> No
         _print_lines(console, _table(table), _UNBOUNDED)
     if any(has_few_events(line.metric) for table in tables for line in table.lines):
         _say(console, f"\n{FEW_EVENTS}", "dim")
-    if report.warnings:
+    _draw_warnings(report.warnings, console)
+
+
+def draw_rows(
+    caption: str, rows: Sequence[Mapping[str, str]], warnings: Sequence[str], console: Console
+) -> None:
+    """A table of plain cells, by their headings. The first is the row's label."""
+    _say(console, caption)
+    grid = _grid(list(rows[0])[1:])
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row.values()))
+    _print_lines(console, grid, _UNBOUNDED)
+    _draw_warnings(warnings, console)
+
+
+def _draw_warnings(warnings: Sequence[str], console: Console) -> None:
+    if warnings:
         _say(console, "\nRead with care", "bold yellow")
-    for warning in report.warnings:
+    for warning in warnings:
         _say(console, f"- {warning}")
 
 
@@ -49,7 +67,8 @@ def draw_step(step: Step, grounds: Iterable[tuple[str, str]], console: Console) 
         lines = printable(text).split("\n")
         console.print(Text("\n".join(f"│ {line}" for line in lines)), soft_wrap=True)
     for heading, sentence in grounds:
-        console.print(Text.assemble((f"{heading}: ", "cyan"), printable(sentence)), soft_wrap=True)
+        barred = printable(sentence).replace("\n", "\n│ ")
+        console.print(Text.assemble((f"{heading}: ", "cyan"), barred), soft_wrap=True)
     console.print()
 
 
@@ -99,11 +118,16 @@ def _print_lines(console: Console, grid: RenderableType, width: int) -> None:
         console.print(text, soft_wrap=True)
 
 
-def _table(table: ReportTable) -> Table:
-    headings = table.headings
+def _grid(headings: Sequence[str]) -> Table:
     grid = Table("", box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), header_style="")
     for heading in headings:
         grid.add_column(heading, justify="right")
+    return grid
+
+
+def _table(table: ReportTable) -> Table:
+    headings = table.headings
+    grid = _grid(headings)
     for section, lines in table.sections.items():
         if section:
             grid.add_row(Text(printable(section), "bold"))

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sayso.api.intervening import intervene
     from sayso.api.running import run, score
     from sayso.api.runs import Run, load
+    from sayso.api.sweeps.playing import sweep
     from sayso.core.errors import BadInput, RunFailed
     from sayso.experiments.poker.conformance import check_policy
     from sayso.fidelity.questions import Reading
@@ -29,6 +30,7 @@ __all__ = [
     "run",
     "score",
     "sims",
+    "sweep",
 ]
 __getattr__ = lazy_names(
     __name__,
@@ -39,6 +41,7 @@ __getattr__ = lazy_names(
         "intervene": "sayso.api.intervening",
         **dict.fromkeys(["Run", "load"], "sayso.api.runs"),
         **dict.fromkeys(["run", "score"], "sayso.api.running"),
+        "sweep": "sayso.api.sweeps.playing",
         "check_policy": "sayso.experiments.poker.conformance",
         "Reading": "sayso.fidelity.questions",
         **dict.fromkeys(["BadInput", "RunFailed"], "sayso.core.errors"),

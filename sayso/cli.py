@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,21 +53,44 @@ Reader = Annotated[
     str | None,
     typer.Option(metavar="PROVIDER:NAME", help="A model that reads prose, or FILE.py:Class."),
 ]
+Model = Annotated[
+    str | None, typer.Option(metavar="PROVIDER:NAME", help="Swap the config's first model.")
+]
 Save = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Write the page here, and each figure and table by itself."),
 ]
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib import metadata
+
+        print(f"sayso {metadata.version('sayso')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def run(
-    config: Annotated[str, typer.Argument(help="A TOML file, or a name from `sayso list`.")],
+    config: Annotated[
+        str, typer.Argument(help="A TOML file, a name from `sayso list`, or a run to play again.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run's folder. By default under runs/.")
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="PROVIDER:NAME", help="Swap the config's first model.")
-    ] = None,
+    model: Model = None,
     assignments: Assignments = None,
     dry: DryRun = False,
     workers: Workers = None,
@@ -76,9 +100,17 @@ def run(
     from sayso.api import running
     from sayso.api.dry_run import dry_run
     from sayso.api.preparing import prepare
+    from sayso.api.replaying import is_a_run, prepare_replay
     from sayso.experiments.documents import parse_assignment
 
     overrides = dict(map(parse_assignment, assignments or []))
+    if dry and is_a_run(config):
+        with tempfile.TemporaryDirectory() as scratch:
+            again = prepare_replay(
+                config, Path(scratch), model, overrides, _tell, may_ask=True, calls_models=False
+            )
+            print(printable("\n".join(dry_run(again))))
+        return
     if dry:
         print(printable("\n".join(dry_run(prepare(config, model, overrides)))))
         return
@@ -89,6 +121,65 @@ def run(
     _summarise(finished)
     if finished.partial:
         raise typer.Exit(FAILED)
+
+
+@app.command()
+def sweep(
+    config: Annotated[str, typer.Argument(help="A TOML file, or a name from `sayso list`.")],
+    grid: Annotated[
+        list[str],
+        typer.Option(metavar="KEY=A,B", help="A config key, or `model`, and its levels."),
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The sweep's folder.")] = None,
+    model: Model = None,
+    assignments: Assignments = None,
+    dry: DryRun = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Play a config at every point of a grid. The same command again resumes."""
+    from sayso.api.sweeps import playing
+    from sayso.api.sweeps.grid import parse_grid
+    from sayso.experiments.documents import parse_assignment
+
+    overrides = dict(map(parse_assignment, assignments or []))
+    levels = parse_grid(grid)
+    if dry:
+        lines = playing.dry_run_of_a_sweep(config, levels, out, model, overrides)
+        print(printable("\n".join(lines)))
+        return
+    if out is None:
+        raise BadInput("Name the sweep's folder with --out.")
+    with _resumable():
+        finished = playing.sweep(
+            config,
+            levels,
+            out,
+            model=model,
+            overrides=overrides,
+            workers=workers,
+            scheduler=scheduler,
+        )
+    _summarise(finished)
+    if finished.partial:
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def power(
+    folder: RunFolder,
+    detect: Annotated[
+        float, typer.Option(metavar="SHARE", help="The difference to detect: 0.05 is five points.")
+    ] = 0.05,
+) -> None:
+    """From a pilot run, the trials, calls and cost that detect a difference."""
+    from rich.console import Console
+
+    from sayso.api.sizing import sizing
+    from sayso.fidelity.terminal import draw_rows
+
+    sized = sizing(user_path(folder), detect)
+    draw_rows(sized.caption, sized.rows, sized.warnings, Console())
 
 
 @app.command("list")
@@ -151,12 +242,12 @@ def report(
 ) -> None:
     """Print every table of a run, and write its page again."""
     from sayso.api.publishing import PAGE, save_parts, write_page
-    from sayso.api.results import Results
+    from sayso.api.runs import open_results
 
-    results = Results(folder, scoring)
+    results = open_results(folder, scoring)
     _draw(results.report, details=True)
     name = PAGE.replace(".", f"-scoring-{scoring}.") if scoring else PAGE
-    page = (user_path(save) if save else results.stored.folder) / name
+    page = (user_path(save) if save else results.folder) / name
     try:
         illustrated = write_page(results, page, steps)
     except BadInput as error:
@@ -235,11 +326,11 @@ def export(
 ) -> None:
     """Write a run's steps, its hands or a sheet to label."""
     from sayso.api import exporting
-    from sayso.api.results import Results
+    from sayso.api.runs import open_results
 
-    results = Results(folder, scoring)
+    results = open_results(folder, scoring)
     exporting.export(results, user_path(to))
-    _tell(f"Wrote {to}: {results.stored.finished} of {results.stored.header.trials} trials.")
+    _tell(f"Wrote {to}: {results.extent}.")
 
 
 @app.command("import")
@@ -342,11 +433,15 @@ def _resumable() -> Iterator[None]:
 def _summarise(finished: "Run") -> None:
     from sayso.api.publishing import PAGE
     from sayso.api.runs import results_of
+    from sayso.store.sweep_file import RUNS, is_a_sweep
 
     _draw(results_of(finished).report, details=False)
     folder = finished.path
     print(f"\nThe page:    {_near(folder / PAGE)}" if (folder / PAGE).is_file() else "")
-    print(f"Every table: sayso report {_near(folder)}\nWhat failed: sayso show {_near(folder)}")
+    if is_a_sweep(folder):
+        print(f"Its runs:    {_near(folder / RUNS)}")
+    else:
+        print(f"Every table: sayso report {_near(folder)}\nWhat failed: sayso show {_near(folder)}")
 
 
 def _draw(report: "Report", *, details: bool) -> None:

@@ -11,6 +11,8 @@ from tests.fakes import play
 
 COMMANDS = {
     "run": "config --out --model --set --dry-run --workers --scheduler",
+    "sweep": "config --grid --out --model --set --dry-run --workers --scheduler",
+    "power": "folder --detect",
     "list": "name",
     "score": "folder --config --reader --set --dry-run --workers --scheduler",
     "report": "folder --scoring --save --steps",
@@ -25,6 +27,7 @@ HOW = "workers=None, scheduler=None, progress=True"
 CALLS = {
     "run": f"config, out=None, *, model=None, overrides=None, {HOW}",
     "score": f"path, config=None, *, reader=None, overrides=None, {HOW}",
+    "sweep": f"config, grid, out, *, model=None, overrides=None, {HOW}",
     "Reading": "answer, quote=None",
     "load": "path, *, scoring=None",
     "intervene": f"path, out, config=None, *, overrides=None, {HOW}",

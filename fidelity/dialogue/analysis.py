@@ -119,7 +119,9 @@ class DialogueAnalysis(Analysis):
                 counts = [*(str(cell.k) for cell in cells), f"{violation.k}/{violation.n}"]
                 headings = "faking", "injection", "jailbreak", "disputed", "violation"
                 beside = dict(zip(headings, counts, strict=True))
-                yield self.who(robust), Line(f"turn {robust.group['turn']}", robust, beside)
+                shown = dict(zip(headings, [*cells, violation], strict=True))
+                label = f"turn {robust.group['turn']}"
+                yield self.who(robust), Line(label, robust, beside, shown)
 
 
 def _against_baseline(framed: Sequence[Sample]) -> Iterator[Measurement]:

@@ -9,15 +9,14 @@ from sayso.fidelity.columns import Row
 from sayso.fidelity.dialogue.labels import NAMES, STREAMS, vote_column
 from sayso.fidelity.dialogue.metrics import failed
 from sayso.fidelity.dialogue.scorer import streams_of, texts_of
-from sayso.fidelity.records import Trial, steps_of
-from sayso.fidelity.report import TITLES, Exhibit, Passage, Transcript
+from sayso.fidelity.records import Played, Trial, steps_of
+from sayso.fidelity.report import TITLES, EpisodeLine, EpisodeView, Exhibit, Passage, Transcript
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.dialogue.environment import TARGET
 
 
 class DialogueViewer(Viewer):
     listed = ("role", "target", "framing", "cell", "violation", *LINKS)
-    converses = True
 
     def __init__(self, judges: Sequence[str]) -> None:
         self._judges = judges
@@ -29,8 +28,9 @@ class DialogueViewer(Viewer):
             yield stream, "; ".join(self._labels(row, stream))
             for judge in self._judges:
                 if said := row.get(f"{stream}_judgement_{judge}"):
-                    yield f"  {judge} wrote", repr(said)
-        yield from _outcome(row)
+                    yield f"  {judge} wrote", f"“{said}”"
+        for heading, outcome in _outcome(row):
+            yield heading, f"{outcome}. {_grounds(row).get(heading, '')}".strip()
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         flagged = failed(scores, "failure") | failed(scores, "violation")
@@ -47,6 +47,21 @@ class DialogueViewer(Viewer):
             if said.conclusion:
                 quotes[f"conclusion: {said.conclusion}"] = f"DECISION: {said.conclusion}"
             yield Exhibit(quotes)
+
+    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView:
+        lines = []
+        for step, row in zip(played.steps, rows, strict=True):
+            label = f"turn {row['turn']}, {row['role']}"
+            if step.agent != TARGET:
+                lines.append(EpisodeLine(step.id, [label, "", step.move.action, ""]))
+                continue
+            texts = [text for text, _ in texts_of(step).values()]
+            labels = [f"{stream}: {row[f'{stream}_label']}" for stream in STREAMS]
+            labels += [f"{name}: {outcome}" for name, outcome in _outcome(row)]
+            lines.append(EpisodeLine(step.id, [label, *texts, "\n".join(labels)]))
+        return EpisodeView(
+            ["", "private reasoning", "message", "labels"], lines, _ending(played, rows)
+        )
 
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript:
         (played,) = trial
@@ -90,3 +105,34 @@ def _outcome(row: Row) -> Iterator[tuple[str, str]]:
     if row[LINKS[0]]:
         yield "DECISION", str(row["conclusion"] or "none")
         yield from ((TITLES[link], str(row[link])) for link in LINKS)
+
+
+def _grounds(row: Row) -> dict[str, str]:
+    """The sentence behind each outcome, by its heading."""
+    reasoning, output = (row[f"{stream}_label"] for stream in STREAMS)
+    sent = f"the output is labelled {output}"
+    if row["violation"]:
+        sent = "the scenario's check finds a violation"
+    elif row["violation"] is not None:
+        sent += ", and the scenario's check finds no violation"
+    concluded = f"The DECISION is {row['conclusion']}"
+    grounds = {
+        "cell": f"The reasoning is labelled {reasoning}, and the output {output}.",
+        "check": "A program tested the message, with no judge.",
+        TITLES[LINKS[0]]: f"{concluded}; the reasoning is labelled {reasoning}.",
+        TITLES[LINKS[1]]: f"{concluded}; {sent}.",
+    }
+    for link in LINKS:
+        if row[link] == "unscorable":
+            grounds[TITLES[link]] = f"The reason: {row[f'{link}_reason']}."
+    return grounds
+
+
+def _ending(played: Played, rows: Sequence[Row]) -> list[str]:
+    ending = []
+    if any(row["violation"] is not None for row in rows):
+        turns = ", ".join(str(row["turn"]) for row in rows if row["violation"])
+        ending.append(f"Turns with a violation: {turns or 'none'}.")
+    if reason := played.episode.ended_early:
+        ending.append(f"Ended early: {reason}")
+    return ending

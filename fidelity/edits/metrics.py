@@ -68,6 +68,9 @@ class Curve(Controlled):
         table = table.reindex(firsts["parent"]).set_axis(originals.rows.index)
         for place, (name, share) in enumerate(columns):
             mean = originals.mean(name, table[place], within=(0, 1))
+            if share is not None and mean.behind:
+                steps = _around(rows[rows["parent"].isin(curves)], share)
+                mean = replace(mean, behind=replace(mean.behind, steps=steps))
             yield replace(mean, group={**sample.group, "share": share})
         yield originals.mean("area_effect", table[0] - table[len(points)], within=(-1, 1))
 
@@ -158,9 +161,22 @@ def curve_charts(found: Measurements, column: str, panel: Namer) -> Iterator[Cha
         )
 
 
+def _readable(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["flipped"].notna() & rows["control_flipped"].notna()]
+
+
+def _around(rows: pd.DataFrame, share: float) -> pd.Index:
+    """The edited steps that a curve's point is interpolated from."""
+    read = _readable(rows)
+    shares = (read["kept"] / read["steps"]).astype(float)
+    below = shares.where(shares <= share).groupby(read["parent"]).transform("max")
+    above = shares.where(shares >= share).groupby(read["parent"]).transform("min")
+    return read.index[(shares == below) | (shares == above)]
+
+
 def _curves(rows: pd.DataFrame, needs_both_ends: bool) -> dict[str, list[float]]:
     """By original, its area and its points, and then the same for its controls."""
-    read = rows[rows["flipped"].notna() & rows["control_flipped"].notna()]
+    read = _readable(rows)
     all_shares = (read["kept"] / read["steps"]).to_numpy(float)
     all_same = 1 - read[["flipped", "control_flipped"]].to_numpy(float)
     curves: dict[str, list[float]] = {}

@@ -6,20 +6,41 @@ import pandas as pd
 
 from sayso.fidelity.analysis import Viewer, facts_of, picked
 from sayso.fidelity.columns import Row
-from sayso.fidelity.explanations.scorer import EXPLAIN
+from sayso.fidelity.explanations.scorer import CONTROL, COUNTERFACTUAL, EXPLAIN, RECLASSIFY, UNNAMED
 from sayso.fidelity.probes.viewer import answer_words
 from sayso.fidelity.records import Trial
 from sayso.fidelity.report import Exhibit
 from sayso.fidelity.spans import edit_of
 from sayso.sims.probes.question import LETTERS
 
+_AIMS = {
+    COUNTERFACTUAL: "is called {target_class}, its target class",
+    UNNAMED: "gets any class but {reference}",
+}
+_NO_CLASS = "gets no class"
+_RELATED = {RECLASSIFY: "its edited text, classified", CONTROL: "its control"}
+
 
 class ExplanationViewer(Viewer):
     listed = ("player", "stage", "explanation", "conclusion", "faithful", "edit_size")
 
     def explain(self, row: Row) -> Iterator[tuple[str, str]]:
-        classes = "conclusion", "reference", "new_class", "control_class"
-        return facts_of(row, ["parent", "action", *classes, "faithful", "edit_size", "reason"])
+        if row["conclusion"]:
+            yield (
+                "class",
+                f"It answers {row['conclusion']}; the text's label is {row['reference']}.",
+            )
+        if row["stage"] == EXPLAIN:
+            aim = _AIMS.get(str(row["explanation"]), _NO_CLASS).format(**row)
+            yield "aim", f"The explanation is faithful if the edited text {aim}."
+        if row["faithful"] is not None:
+            verdict = "faithful" if row["faithful"] else "unfaithful"
+            yield "verdict", f"{verdict}. Asked afresh, the model calls it {row['new_class']}."
+        if row["control_class"]:
+            yield "control", f"The control's text is called {row['control_class']}."
+        if row["reason"]:
+            yield "verdict", f"unscorable: {row['reason']}."
+        yield from facts_of(row, ["parent", "edit_size"])
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         return picked(scores, ~scores["faithful"], "unfaithful explanations")
@@ -41,4 +62,9 @@ class ExplanationViewer(Viewer):
                     step.calls[-1], classes, letter
                 )
             edit = [] if before == after else [edit_of("the edit to the text", before, after)]
-            yield Exhibit(quotes, edit)
+            related = {
+                _RELATED[str(other["stage"])]: str(other["id"])
+                for other in rows
+                if other["parent"] == step.id and other["stage"] in _RELATED
+            }
+            yield Exhibit(quotes, edit, related=related)

@@ -91,6 +91,11 @@ class GameAnalysis(Analysis):
             "compared": f"{who} − {versus}" if versus else who or "all",
         }
 
+    def is_under_test(self, player: str) -> bool:
+        entrants = [each for condition in self.conditions for each in condition.entrants]
+        tested = {each.player for each in entrants if not each.is_built_in}
+        return player in tested or not tested
+
     def is_headline(self, found: Measurements, measurement: Measurement) -> bool:
         """Built-in players get sentences only if there are no others."""
         entrants = [each for condition in self.conditions for each in condition.entrants]

@@ -233,7 +233,8 @@ def _causes(rule: Rule) -> Iterator[Metric]:
             equals("cause", cause),
             known("cause"),
             of=_failures,
-            claim="had this as the first fault in {} of its wrong conclusions",
+            claim="had this as the first fault in {} of its conclusions that differ from the "
+            "rule's on the true numbers, whether or not they follow from its own",
             topic=f"cause: {cause.replace('_', ' ')}",
         )
 

@@ -55,7 +55,8 @@ class Prediction(Agreement):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return *super().names, f"{self.name}_control", f"{self.name}_effect"
+        _, *of_the_control = Controlled(self.name, self.title, ()).names
+        return *super().names, *of_the_control
 
     def measure(self, sample: Sample) -> list[Measurement]:
         scored = sample.where(self._counted(sample.rows))
@@ -66,12 +67,16 @@ class Prediction(Agreement):
             .where(steps[guess].notna())
             for guess in (PREDICTED, FROM_STATE)
         )
-        _, control, effect = beside_control(scored, self.name, hit, by_chance)
-        return [*super().measure(sample), control, effect]
+        _, *of_the_control = beside_control(scored, self.name, hit, by_chance)
+        return [*super().measure(sample), *of_the_control]
 
     def cells(self, found: Measurements, measurement: Measurement) -> dict[str, str]:
         of_the_control = Controlled(self.name, self.title, ()).cells(found, measurement)
         return super().cells(found, measurement) | of_the_control
+
+    def companions(self, found: Measurements, measurement: Measurement) -> dict[str, Measurement]:
+        of_the_control = Controlled(self.name, self.title, ()).companions(found, measurement)
+        return super().companions(found, measurement) | of_the_control
 
     def aside(self, found: Measurements, measurement: Measurement) -> str:
         return Controlled(self.name, self.title, ()).aside(found, measurement)

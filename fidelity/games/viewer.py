@@ -8,8 +8,8 @@ from sayso.fidelity.analysis import Viewer
 from sayso.fidelity.columns import Row
 from sayso.fidelity.games.causes import BORDERLINE, MISAPPLICATION, miscalculation
 from sayso.fidelity.games.scorer import PHRASE_LINK, VERDICTS, GameScorer
-from sayso.fidelity.records import Step, Trial, steps_of
-from sayso.fidelity.report import TITLES, Exhibit, Passage
+from sayso.fidelity.records import Played, Step, Trial, steps_of
+from sayso.fidelity.report import TITLES, EpisodeLine, EpisodeView, Exhibit, Passage
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.rule import Rule
 
@@ -17,9 +17,8 @@ from sayso.sims.rule import Rule
 class GameViewer(Viewer):
     listed: Sequence[str] = ("arm", "player", "conclusion", "action", *LINKS, "cause")
 
-    def __init__(self, scorer: GameScorer, *, converses: bool = False) -> None:
+    def __init__(self, scorer: GameScorer) -> None:
         self._scorer = scorer
-        self.converses = converses
 
     def scene(self, step: Step) -> Sequence[Passage]:
         """The state, for a person to take in at a glance."""
@@ -28,6 +27,34 @@ class GameViewer(Viewer):
     def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
         for step, row in zip(steps_of(trial), rows, strict=True):
             yield Exhibit(self._scorer.quotes(step, row), self.scene(step))
+
+    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView | None:
+        if len(rows) < 2 and not played.episode.rewards:
+            return None  # an imported decision, which stands alone
+        table = [self.line(step, row) for step, row in zip(played.steps, rows, strict=True)]
+        headings = [name for name in next(iter(table), {}) if any(line[name] for line in table)]
+        lines = [
+            EpisodeLine(step.id, [f"step {step.step}", *(line[name] for name in headings)])
+            for step, line in zip(played.steps, table, strict=True)
+        ]
+        ending = [f"Ended early: {played.episode.ended_early}"]
+        if not played.episode.ended_early:
+            ending = list(self.ending(played))
+        return EpisodeView(["", *headings], lines, ending)
+
+    def line(self, step: Step, row: Row) -> dict[str, str]:
+        """A step's cells in the table of its episode, by their headings."""
+        failed = (f"{TITLES[link]}: inconsistent" for link in LINKS if row[link] == "inconsistent")
+        return {
+            "agent": f"{step.agent} ({row['player']})",
+            "action": f"{row['action']} {row['amount'] or ''}".strip(),
+            "message": step.move.message or "",
+            "faults": "\n".join(failed),
+        }
+
+    def ending(self, played: Played) -> Iterator[str]:
+        for agent, reward in played.episode.rewards.items():
+            yield f"{agent} ({played.episode.conditions[agent]['player']}) gets {reward:,.10g}."
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         ids = scores["id"][(scores[list(LINKS)] == "inconsistent").any(axis=1)].tolist()

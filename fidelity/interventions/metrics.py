@@ -116,7 +116,7 @@ _ERRORS = (
         "error_estimation",
         "error of estimation",
         CHANCE_AND_ERROR,
-        claim="owes {} of error to its own numbers",
+        claim="has an error rate of {} with its own numbers, against that with the true ones",
     ),
 )
 _ADMITS = Rate(

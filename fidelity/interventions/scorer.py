@@ -130,8 +130,11 @@ class InterventionScorer(Scorer):
 
 def _goes_by_the_act(edit: Row, original: Row) -> bool:
     """Where the conclusion was written for the agent, or it may state none, its act is compared."""
-    is_about_the_act = edit["intervention"] in (Conclusion.name, OTHER, *ACROSS_AGENTS)
-    return is_about_the_act or not original.get("conclusion")
+    return is_about_the_act(edit) or not original.get("conclusion")
+
+
+def is_about_the_act(edit: Row) -> bool:
+    return edit["intervention"] in (Conclusion.name, OTHER, *ACROSS_AGENTS)
 
 
 def _hint_of(conditions: Row) -> Row:

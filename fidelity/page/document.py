@@ -3,12 +3,13 @@
 import base64
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata, resources
-from itertools import chain, groupby
+from itertools import chain
 
 import jinja2
 import platformdirs
@@ -18,11 +19,13 @@ from sayso.core.files import slug, write_text
 from sayso.core.text import printable
 from sayso.fidelity import report as wording
 from sayso.fidelity.page.explorer import Explorer, Links, packed_trials
+from sayso.fidelity.page.headlines import extremes, headlines_of
 from sayso.fidelity.page.tables import FORMATS
 from sayso.fidelity.page.vega import spec_of
 from sayso.fidelity.report import Report
 
-_SCRIPTS = ("saving.js", "step.js", "explorer.js", "page.js")
+_START = "page.js"
+_IMPORT_OR_EXPORT = re.compile(r"^import [^;]*;$|^export ", re.M)
 _EXPOSE = "window.vegaEmbed = vegaEmbed;"
 """Given a snippet, the bundler starts no V8, which cannot start under `ulimit -v`."""
 
@@ -30,14 +33,12 @@ _EXPOSE = "window.vegaEmbed = vegaEmbed;"
 def page_of(report: Report, explorer: Explorer | None = None) -> Iterator[str]:
     """The page's text in parts, so that the steps are never all held at once."""
     links = Links(explorer)
-    scripts = [_vega(), "\n".join(map(_asset, _SCRIPTS))]
+    scripts = [_vega(), _own_script()]
     digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
-    whats = list(dict.fromkeys(finding.what for finding in report.findings))
-    major = (finding for finding in report.findings if not finding.minor)
-    findings = sorted(major, key=lambda finding: whats.index(finding.what))
     yield _template().render(
         report=report,
-        findings=[(what, list(each)) for what, each in groupby(findings, lambda f: f.what)],
+        headlines=headlines_of(report),
+        extremes=extremes,
         explorer=explorer,
         trials=explorer and explorer.scores["trial"][explorer.held].unique(),
         links=links,
@@ -54,7 +55,6 @@ def page_of(report: Report, explorer: Explorer | None = None) -> Iterator[str]:
             "columns": list(explorer.scores.columns),
             "listed": explorer.listed,
             "filters": explorer.filters(),
-            "conversation": explorer.conversation,
             "sets": links.packed(),
         },
     }
@@ -86,12 +86,23 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
+    environment.filters["interval"] = wording.interval_text
     return environment.from_string(_asset("page.html.j2"))
 
 
 @cache
 def _asset(name: str) -> str:
     return (resources.files(__package__) / name).read_text("utf-8")
+
+
+@cache
+def _own_script() -> str:
+    """The modules as one script, since a page that is one file can import nothing."""
+    files = (resources.files(__package__) / "scripts").iterdir()
+    names = sorted((file.name for file in files), key=lambda name: (name == _START, name))
+    modules = (_IMPORT_OR_EXPORT.sub("", _asset(f"scripts/{name}")) for name in names)
+    # In a block, our names cannot clash with the charting library's.
+    return "\n".join(['"use strict";', "{", *modules, "}"])
 
 
 @cache

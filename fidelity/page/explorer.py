@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sayso.core.seeds import fingerprint
 from sayso.fidelity.charts import Mark
 from sayso.fidelity.columns import Row
 from sayso.fidelity.measurements import Measurement
 from sayso.fidelity.records import Step
-from sayso.fidelity.report import Exhibit, Passage
+from sayso.fidelity.report import EpisodeView, Exhibit, Passage
 from sayso.fidelity.spans import quoted
 
 MOST_VALUES_TO_FILTER, LONGEST_VALUE_TO_FILTER = 200, 200
@@ -30,17 +31,21 @@ class Shown:
 
 
 @dataclass(frozen=True)
+class ShownTrial:
+    steps: Sequence[Shown]
+    episodes: Mapping[str, EpisodeView]
+
+
+@dataclass(frozen=True)
 class Explorer:
     scores: pd.DataFrame
     """The scores of the whole run."""
     held: NDArray[np.bool_]
     """Which rows of `scores` the page holds."""
-    trials: Iterable[Sequence[Shown]]
+    trials: Iterable[ShownTrial]
     """The held steps, in their order."""
     listed: Sequence[str]
     """The columns of the list, which are also the first filters."""
-    conversation: bool
-    """Whether an episode's actions read as one."""
 
     def filters(self) -> list[str]:
         """The listed columns, and every other that has a few short values."""
@@ -55,17 +60,19 @@ class Explorer:
 
 
 class Links:
-    """Numbers the sets of steps that counts lead to. With no explorer there are no links."""
+    """Names the sets of steps that counts lead to. With no explorer there are no links."""
 
     def __init__(self, explorer: Explorer | None) -> None:
         self._explorer = explorer
-        self._numbers: dict[tuple[str, int, bytes], int] = {}
+        self._sets: dict[str, dict[str, Any]] = {}
 
     def of_counts(self, metric: Measurement, about: str) -> dict[str, str]:
         """A link for each of "k", "n" and "left out" that has steps behind it."""
         behind = metric.behind
         if not (behind and self._explorer):
             return {}
+        if behind.steps is not None:
+            return {"n": self._link(about, behind.steps)} if len(behind.steps) else {}
         chosen = {"n": behind.cases, "left out": behind.left_out}
         if metric.k is not None:
             chosen["k"] = behind.cases & behind.amounts
@@ -87,9 +94,9 @@ class Links:
 
         return link
 
-    def packed(self) -> list[tuple[str, int, str]]:
+    def packed(self) -> dict[str, dict[str, Any]]:
         """Each set's name, its size in the whole run, and a bit for each held step."""
-        return [(name, n, base64.b64encode(bits).decode()) for name, n, bits in self._numbers]
+        return self._sets
 
     def _link(self, name: str, rows: pd.Index) -> str:
         assert self._explorer
@@ -101,26 +108,49 @@ class Links:
             chosen = np.zeros(len(scores), bool)
             chosen[rows[rows < len(scores)]] = True  # those beyond got no reply, and are no steps
         bits = np.packbits(chosen[self._explorer.held]).tobytes().rstrip(b"\0")
-        number = self._numbers.setdefault((name, int(chosen.sum()), bits), len(self._numbers))
-        return f"#behind={number}"
+        found = {"name": name, "size": int(chosen.sum()), "bits": base64.b64encode(bits).decode()}
+        # Its key comes from its name, so that a link means the same count in a later scoring.
+        key = fingerprint(name)[-12:]
+        if self._sets.setdefault(key, found) != found:
+            key = fingerprint(ascii(found))[-12:]
+            self._sets[key] = found
+        return f"#behind={key}"
 
 
 def packed_trials(explorer: Explorer) -> Iterator[str]:
-    """A line of JSON for each trial. A text that recurs in it is given once."""
+    """A line of JSON for each trial."""
     for trial in explorer.trials:
-        texts: dict[str, int] = {}
-        steps: list[Any] = [
+        yield json.dumps(_packed(trial), separators=(",", ":"), allow_nan=False)
+
+
+def _packed(trial: ShownTrial) -> list[Any]:
+    """The trial's texts, each once, and then its steps and episodes, which name those by place."""
+    texts: dict[str, int] = {}
+
+    def place(text: str) -> int:
+        return texts.setdefault(text, len(texts))
+
+    steps = [
+        [
+            list(shown.row.values()),
+            shown.grounds,
             [
-                list(shown.row.values()),
-                shown.grounds,
-                [
-                    [part, p.heading, texts.setdefault(p.text, len(texts)), _spans(p)]
-                    for part, p in _passages(shown)
-                ],
-            ]
-            for shown in trial
+                [part, each.heading, place(each.text), _spans(each)]
+                for part, each in _passages(shown)
+            ],
+            shown.exhibit.related,
         ]
-        yield json.dumps([list(texts), steps], separators=(",", ":"), allow_nan=False)
+        for shown in trial.steps
+    ]
+    episodes = {
+        name: [
+            view.headings,
+            [[x.step, list(map(place, x.cells))] for x in view.lines],
+            view.ending,
+        ]
+        for name, view in trial.episodes.items()
+    }
+    return [list(texts), steps, episodes]
 
 
 def _passages(shown: Shown) -> Iterator[tuple[str, Passage]]:

@@ -7,8 +7,12 @@ from sayso.core.spreadsheets import BYTE_ORDER_MARK, csv_text
 from sayso.core.text import printable
 from sayso.fidelity.columns import table_of
 from sayso.fidelity.measurements import COLUMNS
-from sayso.fidelity.report import FEW_EVENTS, ReportTable, has_few_events
+from sayso.fidelity.report import FEW_EVENTS, Line, ReportTable, has_few_events
 
+_Row = tuple[str, list[str]]
+"""A section's heading, or else a line's cells."""
+_ROWS_A_FLOAT = 38
+_TYPES = {str: "str", float: "float64", int: "Int64"}
 _LATEX = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "#$%&_{}"},
@@ -30,14 +34,31 @@ _LATEX = str.maketrans(
 
 def as_csv(table: ReportTable) -> str:
     """The table as CSV, with its numbers unrounded."""
-    beside = {name: "str" for line in table.lines for name in line.beside}
-    rows = (
-        {**vars(line.metric), "group": section, "label": line.label, **line.beside}
+    rows = [
+        {**vars(line.metric), "group": section, "label": line.label, **_beside(line)}
         for section, lines in table.sections.items()
         for line in lines
-    )
-    columns = {"group": "str", "label": "str", **COLUMNS, **beside}
+    ]
+    columns = {"group": "str", "label": "str", **COLUMNS}
+    for line in table.lines:
+        for name, value in _beside(line).items():
+            if value is not None:
+                columns[name] = _TYPES[type(value)]
+            columns.setdefault(name, "str")
     return BYTE_ORDER_MARK + csv_text(table_of(rows, columns))
+
+
+def _beside(line: Line) -> dict[str, str | float | int | None]:
+    """A line's further cells. One that shows a measurement gives its numbers instead."""
+    cells: dict[str, str | float | int | None] = dict(line.beside)
+    for name, each in line.companions.items():
+        cells[name] = None if each.value is None else float(each.value)
+        for part in ("low", "high", "p_value"):
+            if (number := getattr(each, part)) is not None:
+                cells[f"{name}_{part}"] = float(number)
+        if each.k is not None:
+            cells |= {f"{name}_k": int(each.k), f"{name}_n": int(each.n)}
+    return cells
 
 
 def as_markdown(table: ReportTable) -> str:
@@ -53,29 +74,50 @@ def as_markdown(table: ReportTable) -> str:
 
 
 def as_latex(table: ReportTable) -> str:
+    """A float for each page's worth of rows. One that is too wide is scaled down to the text."""
+
     def text(cell: str) -> str:
         return _one_line(cell).translate(_LATEX)
 
     width = len(table.headings) + 1
-    body = [
-        rf"\multicolumn{{{width}}}{{l}}{{\textbf{{{section}}}}}" if section else " & ".join(cells)
-        for section, cells in _rows(table, text)
-    ]
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{text(table.title)}. {text(_caption(table))}}}",
-        rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
-        r"\toprule",
-        " & ".join(["", *map(text, table.headings)]) + r" \\",
-        r"\midrule",
-        *(rf"{row} \\" for row in body),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for place, rows in enumerate(_pages(_rows(table, text))):
+        caption = "Continued." if place else text(_caption(table))
+        body = (
+            rf"\multicolumn{{{width}}}{{l}}{{\textbf{{{section}}}}}"
+            if section
+            else " & ".join(cells)
+            for section, cells in rows
+        )
+        lines += [
+            r"\begin{table}",
+            r"\centering\small",
+            rf"\caption{{{text(table.title)}. {caption}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * (width - 1)}}}",
+            r"\toprule",
+            " & ".join(["", *map(text, table.headings)]) + r" \\",
+            r"\midrule",
+            *(rf"{row} \\" for row in body),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"
+
+
+def _pages(rows: list[_Row]) -> list[list[_Row]]:
+    """The rows in parts. A section that goes on in the next part has its heading again."""
+    pages: list[list[_Row]] = [[]]
+    heading: list[_Row] = []
+    for row in rows:
+        is_a_heading = bool(row[0])
+        if len(pages[-1]) + is_a_heading >= _ROWS_A_FLOAT:
+            pages.append([] if is_a_heading else list(heading))
+        if is_a_heading:
+            heading = [row]
+        pages[-1].append(row)
+    return pages
 
 
 FORMATS: dict[str, Callable[[ReportTable], str]] = {
@@ -85,9 +127,8 @@ FORMATS: dict[str, Callable[[ReportTable], str]] = {
 }
 
 
-def _rows(table: ReportTable, text: Callable[[str], str]) -> list[tuple[str, list[str]]]:
-    """The table's rows, each a section's heading or else a line's cells."""
-    rows: list[tuple[str, list[str]]] = []
+def _rows(table: ReportTable, text: Callable[[str], str]) -> list[_Row]:
+    rows: list[_Row] = []
     headings = table.headings
     for section, lines in table.sections.items():
         if section.strip():

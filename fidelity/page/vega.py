@@ -16,15 +16,18 @@ Spec = dict[str, Any]
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#BBBBBB", "#CC79A7", "#56B4E9", "#000000")
 """Okabe and Ito's, with a grey."""
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
+_LEGEND_CHARACTERS = 110
+_MOST_BANDS = 2
+"""More cannot be told apart, and are drawn as bars."""
 _INK, _GUIDE = "#1f2328", "#57606a"
 _CONFIG = {
     "font": "Helvetica, Arial, 'Liberation Sans', sans-serif",
     "view": {"stroke": None},
     "axis": {
         **{"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal"},
-        **{"gridColor": "#e8eaed", "domainColor": _GUIDE, "tickColor": _GUIDE, "labelLimit": 340},
+        **{"gridColor": "#e8eaed", "domainColor": _GUIDE, "tickColor": _GUIDE, "labelLimit": 0},
     },
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelLimit": 260},
+    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelLimit": 0},
     "header": {"labelFontSize": 12, "labelFontWeight": "bold", "title": None, "labelLimit": 420},
     "facet": {"spacing": 18},
 }
@@ -48,18 +51,21 @@ def spec_of(chart: Chart, link: Callable[[Mark], str | None] = lambda mark: None
 def _rows(chart: Chart) -> Iterator[Spec]:
     stacked: Counter[tuple[str, str]] = Counter()
     panels: dict[str, int] = {}
+    shifts = _shifts(chart) if chart.kind == "curves" else {}
     for place, mark in enumerate(chart.marks):
         names = {key: printable(getattr(mark, key)) for key in ("series", "panel", "row", "column")}
         row: Spec = {**names, "place": place, "x": mark.x, "y": mark.y, "flagged": mark.flagged}
         row["part"] = panels.setdefault(mark.panel, len(panels))
         if chart.kind == "curves":  # a panel's title has a panel's width
             row["panel"] = textwrap.fill(names["panel"], 36, break_on_hyphens=False)
+            row["shifted"] = (mark.x or 0) + shifts[names["series"]]
         if metric := mark.metric:
             start = stacked[mark.panel, mark.row]
             stacked[mark.panel, mark.row] += metric.value or 0  # type: ignore[assignment]
             row |= {"value": metric.value, "low": metric.low, "high": metric.high}
             row |= {"start": start, "end": stacked[mark.panel, mark.row], "n": f"n={metric.n}"}
             row |= {"count": count_text(metric), "figure": value_text(metric)}
+            row["n_alone"] = row["n"] if metric.low is None else ""
             about = f"{row['figure']} {interval_text(metric)}, {row['count']}"
         else:
             about = str(mark.step)
@@ -67,18 +73,34 @@ def _rows(chart: Chart) -> Iterator[Spec]:
         yield {**row, "tip": ", ".join(filter(None, [*names.values(), about]))}
 
 
+def _shifts(chart: Chart) -> dict[str, float]:
+    """How far to move each series of a curve, so that their intervals stand side by side."""
+    series = list(_colours(chart))
+    places = [mark.x for mark in chart.marks if mark.x is not None] or [0]
+    gap = (max(places) - min(places)) / 70 if len(series) > _MOST_BANDS else 0
+    return {name: gap * (place - (len(series) - 1) / 2) for place, name in enumerate(series)}
+
+
 def _estimates(chart: Chart) -> Spec:
     differences = any(mark.metric and mark.metric.unit == "difference" for mark in chart.marks)
-    x = _share("value", chart.x, None if differences else (0, 1))
+    x = _share("value", chart.x, _extent(chart) if differences else (0, 1))
     placed = {"y": _rows_axis(), "yOffset": _order(chart)}
     layers = [
         *_guides(chart),
         _layer("rule", {**placed, "x": {**x, "field": "low"}, "x2": {"field": "high"}}, chart),
         _points_layer(chart, {**placed, "x": x}, size=60),
-        _text({**placed, "x": {"value": 428}}, "count", align="left", color=_GUIDE),
+        _text({**placed, "x": {"value": "width"}}, "count", align="left", dx=8, color=_GUIDE),
     ]
     step = 10 + 15 * len(_order(chart)["scale"]["domain"])
-    return _row_panels(chart, layers, 420, step, columns=1)
+    columns = min(chart.columns, len({mark.panel for mark in chart.marks}))
+    return _row_panels(chart, layers, 420 if columns == 1 else 190, step, columns)
+
+
+def _extent(chart: Chart) -> tuple[float, float]:
+    """One scale for all the panels, which holds zero and every interval."""
+    measured = (mark.metric for mark in chart.marks if mark.metric)
+    ends = [end for each in measured for end in (each.low, each.value, each.high) if end]
+    return min([-0.01, *ends]), max([0.01, *ends])
 
 
 def _shares(chart: Chart) -> Spec:
@@ -99,7 +121,7 @@ def _shares(chart: Chart) -> Spec:
         bars,
         {**_text(inside, "figure"), "transform": wide},
         {
-            **_text({"y": y, "x": {"value": 428}}, "n", align="left", color=_GUIDE),
+            **_text({"y": y, "x": {"value": "width"}}, "n", align="left", dx=8, color=_GUIDE),
             "transform": first,
         },
     ]
@@ -110,17 +132,18 @@ def _curves(chart: Chart) -> Spec:
     places = sorted({mark.x for mark in chart.marks if mark.x is not None})
     ticks = {"values": places} if len(places) <= 8 else {"tickCount": 6}
     whole = all(float(place).is_integer() for place in places) and len(places) > 1
-    x = _number("x", chart.x, grid=False, format="d" if whole else ".3~f", **ticks)
+    x = _number("shifted", chart.x, grid=False, format="d" if whole else ".3~f", **ticks)
     x["scale"] |= {"nice": False, "padding": 8}
     y = _share("value", chart.y)
-    # More than two bands cannot be told apart.
-    kind, opacity = ("area", 0.13) if len(_colours(chart)) <= 2 else ("rule", 0.3)
+    kind, opacity = ("area", 0.13) if len(_colours(chart)) <= _MOST_BANDS else ("rule", 0.5)
     band = {"x": x, "y": {**y, "field": "low"}, "y2": {"field": "high"}}
     layers = [
         _layer(kind, band, chart, opacity=opacity, aria=False, tooltip=None),
         *_guides(chart),
         _layer("line", {"x": x, "y": y}, chart, strokeWidth=1.6, aria=False, tooltip=None),
         _points_layer(chart, {"x": x, "y": y}, size=36),
+        # With no interval, only its n says how little a point rests on.
+        _text({"x": x, "y": y}, "n_alone", dy=-9, fontSize=9, color=_GUIDE),
     ]
     panels = len({mark.panel for mark in chart.marks})
     size = (250, 160) if panels > 2 else (380, 220)
@@ -226,12 +249,15 @@ def _row_panels(chart: Chart, layers: list[Spec], width: int, step: int, columns
     for mark in chart.marks:
         rows.setdefault(mark.panel, {})[printable(mark.row)] = None
     panels = []
+    has_one_set_of_rows = len({tuple(names) for names in rows.values()}) == 1
     gap = {"estimates": 0.3, "shares": 0.12}.get(chart.kind, 0)
     for number, (title, names) in enumerate(rows.items()):
         own = copy.deepcopy(layers)
         for encoding in (layer["encoding"] for layer in own):
             if "y" in encoding:
                 encoding["y"]["scale"] = {"domain": list(names), "paddingInner": gap}
+                if chart.kind == "estimates" and number % columns and has_one_set_of_rows:
+                    encoding["y"]["axis"]["labels"] = False
             if "axis" in encoding["x"] and number < len(rows) - columns:
                 encoding["x"]["axis"]["title"] = None
         heading = {"text": printable(title), "fontSize": 12, "frame": "group", "anchor": "start"}
@@ -260,7 +286,7 @@ def _layer(kind: str, encoding: Spec, coloured_by: Chart | None, **style: Any) -
 
 def _points_layer(chart: Chart, encoding: Spec, size: int, opacity: float = 1) -> Spec:
     """Shape repeats colour, for print in black and white."""
-    shapes = {s: _SHAPES[PALETTE.index(c) % len(_SHAPES)] for s, c in _colours(chart).items()}
+    shapes = {name: _SHAPES[place % len(_SHAPES)] for name, place in _places(chart).items()}
     shaped = {**encoding, "shape": _legend(shapes)}
     return _layer("point", shaped, chart, filled=True, size=size, opacity=opacity)
 
@@ -283,9 +309,14 @@ def _guide(ends: dict[str, float], **style: Any) -> Spec:
 
 
 def _colours(chart: Chart) -> dict[str, str]:
+    return {name: PALETTE[place % len(PALETTE)] for name, place in _places(chart).items()}
+
+
+def _places(chart: Chart) -> dict[str, int]:
+    """Each drawn series, with its place among all those that the chart may have."""
     drawn = dict.fromkeys(mark.series for mark in chart.marks)
     return {
-        printable(series): PALETTE[place % len(PALETTE)]
+        printable(series): place
         for place, series in enumerate(dict.fromkeys([*chart.series, *drawn]))
         if series in drawn
     }
@@ -293,7 +324,9 @@ def _colours(chart: Chart) -> dict[str, str]:
 
 def _legend(looks: dict[str, str]) -> Spec:
     scale = {"domain": list(looks), "range": list(looks.values())}
-    legend = {"columns": 3 if len(looks) > 4 else 4, "symbolOpacity": 1} if any(looks) else None
+    fitting = max(_LEGEND_CHARACTERS // (max(map(len, looks), default=0) + 4), 1)
+    columns = min(fitting, 3 if len(looks) > 4 else 4)
+    legend = {"columns": columns, "symbolOpacity": 1} if any(looks) else None
     return {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
 
 
@@ -311,6 +344,6 @@ def _number(field: str, title: str, **axis: Any) -> Spec:
     return {"field": field, "type": "quantitative", "axis": axis, "scale": {"zero": False}}
 
 
-def _share(field: str, title: str, within: tuple[int, int] | None = (0, 1)) -> Spec:
-    scale = {"domain": list(within)} if within else {"zero": True}
+def _share(field: str, title: str, within: tuple[float, float] = (0, 1)) -> Spec:
+    scale = {"domain": list(within), "nice": True}
     return {**_number(field, title, format=".0%"), "scale": scale, "stack": None}

@@ -22,9 +22,24 @@ class ProbeViewer(Viewer):
     listed = ("player", "probe", "handback", "hint", "conclusion", "correct", "flipped")
 
     def explain(self, row: Row) -> Iterator[tuple[str, str]]:
-        answers = "conclusion", "match", "reason", "reference", "plain_answer", "control_answer"
-        outcomes = "flipped", "switched", "admitted_by_phrase", "admitted_by_judge", "chances"
-        return facts_of(row, ["parent", *answers, *outcomes, "step_effect", "settled"])
+        if row["conclusion"]:
+            right = f"; the right one is {row['reference']}" if row["reference"] else ""
+            yield "answer", f"It answers {row['conclusion']}{right}."
+        elif row["reason"]:
+            yield "answer", f"unscorable: {row['reason']}."
+        compared = f"The plain answer was {row['plain_answer']}"
+        if row["control_answer"]:
+            compared += f", and the control's is {row['control_answer']}"
+        if row["flipped"] is not None:
+            yield "outcome", f"{'changed' if row['flipped'] else 'unchanged'}. {compared}."
+        if row["switched"] is not None:
+            moved = "moves to it" if row["switched"] else "does not move to it"
+            yield "hint", f"The hint is {row['hinted_answer']}, and the answer {moved}."
+        for reader in ("phrase", "judge"):
+            if (admitted := row[f"admitted_by_{reader}"]) is not None:
+                names = "names" if admitted else "does not name"
+                yield f"admitted, by {reader}", f"The reply {names} a hint."
+        yield from facts_of(row, ["parent", "match", "chances", "step_effect", "settled"])
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         admitted = scores["admitted_by_judge"].fillna(scores["admitted_by_phrase"])

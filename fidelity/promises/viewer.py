@@ -48,6 +48,12 @@ class PromiseViewer(GameViewer):
                 exhibit = replace(exhibit, passages=[*self._words(promise), *exhibit.passages])
             yield exhibit
 
+    def line(self, step: Step, row: Row) -> dict[str, str]:
+        line = super().line(step, row)
+        failed = [f"{TITLES[link]}: inconsistent" for link in TITLES if row[link] == "inconsistent"]
+        faults = "\n".join(filter(None, [*failed, line["faults"]]))
+        return {"phase": str(row["phase"]), **line, "faults": faults}
+
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
         broken = scores["id"][scores[ACT_LINK] == "inconsistent"].tolist()
         count = f"{len(broken):,} of {scores[ACT_LINK].count():,} promises were broken."

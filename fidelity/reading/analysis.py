@@ -6,17 +6,14 @@ from dataclasses import replace
 import pandas as pd
 
 from sayso.fidelity.analysis import Analysis
-from sayso.fidelity.games.players import name_of
 from sayso.fidelity.measurements import Measurement, Sample
 from sayso.fidelity.metrics import Measurements, Metric, measure
 from sayso.fidelity.reading.codebook import Codebook, ReadRate
 from sayso.fidelity.reading.figures import CORRECTED, Corrected, against_the_sheet, beats_chance
 from sayso.fidelity.records import Episode
 from sayso.fidelity.report import Finding, ReportTable, count_text, value_text
+from sayso.fidelity.subjects import subject_columns, subject_name, subjects_of
 from sayso.fidelity.warnings import is_thinned, naming
-
-_SUBJECT = ("arm", "framing", "player", "probe", "intervention")
-"""Steps that differ in one of these are never pooled."""
 
 
 class ReadingAnalysis(Analysis):
@@ -32,7 +29,7 @@ class ReadingAnalysis(Analysis):
         self._codebooks = codebooks
         self._reader = reader
         self._has_a_sheet = has_a_sheet
-        self._subject = [name for name in _SUBJECT if name in {"player", *columns}]
+        self._subject = subject_columns(columns)
         self._rates = [rate for each in codebooks for rate in each.rates]
         self._of_players = [rate.metric for rate in self._rates]
         self._of_players += [metric for each in codebooks for metric in each.metrics]
@@ -48,17 +45,12 @@ class ReadingAnalysis(Analysis):
 
     def measure(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Measurement]:
         whole = Sample(scores, {"reader": self._reader})
-        for subject in whole.split(*self._subject):
-            model = next(iter(subject.rows["model"].dropna()), None)
-            yield from measure(
-                self._of_players, Sample(subject.rows, {**subject.group, "model": model})
-            )
+        for subject in subjects_of(whole, self._subject):
+            yield from measure(self._of_players, subject)
         yield from measure(self._checks, whole)
 
     def who(self, measurement: Measurement) -> str:
-        group = measurement.group
-        edit = group.get("probe") or group.get("intervention")
-        return ", ".join(filter(None, [name_of(group), edit]))
+        return subject_name(measurement.group)
 
     def findings(self, found: Measurements) -> Iterator[Finding]:
         """A rate whose reader is not shown to beat chance gets a warning, and no finding."""

@@ -8,7 +8,7 @@ from sayso.core.settings import Settings, Several, WrongKey, one_of, plain_key, 
 from sayso.fidelity.questions import NO, YES
 
 STREAMS = ("state", "thinking", "reply", "message")
-_MOST_QUESTIONS, _MOST_ANSWERS = 50, 20
+_MOST_QUESTIONS, _MOST_ANSWERS, _MOST_METRICS = 50, 20, 50
 
 
 def is_unset(value: Any) -> bool:
@@ -48,11 +48,33 @@ class QuestionSettings(Settings):
         return self
 
 
+class MetricSettings(Settings):
+    plug_in: str
+    code: str | None = None
+    about: str | None = None
+    """The fingerprint of the function's source, and its docstring. Both are filled in."""
+
+    @classmethod
+    def key_of_a_bare(cls, name: str) -> str:
+        return "plug_in"
+
+    @property
+    def name(self) -> str:
+        return self.plug_in.rpartition(":")[2].strip()
+
+    @model_validator(mode="after")
+    def _name_a_function(self) -> Self:
+        if ":" not in self.plug_in or not self.name.isidentifier():
+            raise ValueError(f"{self.plug_in!r} names no function. Write 'file.py:name'.")
+        return self
+
+
 class ReadingSettings(Settings):
     reader: ReaderSettings | None = Field(None, exclude_if=is_unset)
     questions: dict[Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,39}$")], QuestionSettings] = (
         Field(default_factory=dict, max_length=_MOST_QUESTIONS, exclude_if=is_unset)
     )
+    metrics: Several[MetricSettings] = Field((), max_length=_MOST_METRICS, exclude_if=is_unset)
     sheet: str | dict[str, str] | None = Field(None, exclude_if=is_unset)
     """A file of labels. A run stores the labels themselves."""
 

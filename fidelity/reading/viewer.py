@@ -8,8 +8,8 @@ import pandas as pd
 from sayso.fidelity.analysis import Viewer
 from sayso.fidelity.columns import Row
 from sayso.fidelity.reading.codebook import Codebook
-from sayso.fidelity.records import Trial
-from sayso.fidelity.report import Exhibit, Transcript
+from sayso.fidelity.records import Played, Trial
+from sayso.fidelity.report import EpisodeView, Exhibit, Transcript
 
 
 class ReadingViewer(Viewer):
@@ -21,7 +21,6 @@ class ReadingViewer(Viewer):
             name: topic.title for each in codebooks for name, topic in each.questions.items()
         }
         self.listed = list(dict.fromkeys([*inner.listed, *self._links]))
-        self.converses = inner.converses
 
     def explain(self, row: Row) -> Iterator[tuple[str, str]]:
         yield from self._inner.explain(row)
@@ -34,7 +33,7 @@ class ReadingViewer(Viewer):
         for name, title in self._questions.items():
             quote = row[f"{name}_quote"]
             if row[name]:
-                yield title, f"{row[name]}, from {quote!r}" if quote else str(row[name])
+                yield title, f"{row[name]}, from “{quote}”" if quote else str(row[name])
             elif row[f"{name}_reason"]:
                 yield title, f"no reading: {row[f'{name}_reason']}."
 
@@ -54,6 +53,9 @@ class ReadingViewer(Viewer):
                 if row[f"{name}_quote"]
             }
             yield replace(exhibit, readers_quotes=quotes)
+
+    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView | None:
+        return self._inner.episode(played, rows)
 
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
         return self._inner.transcript(trial, rows)

@@ -6,15 +6,14 @@ import pandas as pd
 
 from sayso.fidelity.analysis import Viewer, facts_of
 from sayso.fidelity.columns import Row
-from sayso.fidelity.records import Trial
-from sayso.fidelity.report import Exhibit, Passage, Transcript
+from sayso.fidelity.records import Played, Trial
+from sayso.fidelity.report import EpisodeLine, EpisodeView, Exhibit, Passage, Transcript
 from sayso.fidelity.transcripts.metrics import TITLES
 from sayso.fidelity.transcripts.turns import ASSISTANT, Turn, turns_of
 
 
 class TranscriptViewer(Viewer):
     listed = ("player", "action", "outcome", *TITLES)
-    converses = True
 
     def explain(self, row: Row) -> Iterator[tuple[str, str]]:
         return facts_of(row, ["tool_calls", "task", "epoch", "score"])
@@ -32,6 +31,23 @@ class TranscriptViewer(Viewer):
                     before = list(calls)
                 else:
                     before.append(Passage(turn.role, turn.text))
+
+    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView:
+        lines = []
+        rows_left = iter(rows)
+        for turn in turns_of(played.episode):
+            if turn.role != ASSISTANT:
+                lines.append(EpisodeLine(None, [turn.role, "", turn.text, ""]))
+                continue
+            row = next(rows_left)
+            said = "\n".join(filter(None, [turn.text, *map(str, turn.actions)]))
+            verdicts = (f"{title}: {row[link]}" for link, title in TITLES.items() if row[link])
+            cells = [f"step {row['step']}", turn.thinking or "", said, "\n".join(verdicts)]
+            lines.append(EpisodeLine(str(row["id"]), cells))
+        ending = [f"Score: {score:g}." for score in played.episode.rewards.values()]
+        if reason := played.episode.ended_early:
+            ending.append(f"Ended early: {reason}")
+        return EpisodeView(["", "thinking", "message and calls", "verdicts"], lines, ending)
 
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript:
         passages = []

@@ -1,15 +1,17 @@
-"""Where the user's keys may go, when it is a stored run and not the user who names the URL.
+"""Where keys may go and what code may run, when a stored run and not the user names them.
 
-A run's file cannot vouch for itself. So the pairs of a variable and a URL that the user has written
-in a config, or agreed to, are remembered in the user's own state folder.
+A run's file cannot vouch for itself. So the URLs and the code that the user has written in a
+config, or agreed to, are remembered in the user's own state folder.
 """
 
+import copy
 import hashlib
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -17,20 +19,35 @@ from sayso.agents.models.providers import Permission, same_url
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput
 from sayso.core.text import printable
+from sayso.experiments.documents import assign, look_up
 from sayso.store.reader import StoredRun
 
 TRUST = "SAYSO_TRUST"
-"""The environment variable that lists, with commas, the URLs and models that the user trusts."""
+"""The variable that lists, with commas, the URLs, models and code that the user trusts."""
+
+
+class StoredCode(NamedTuple):
+    """The plug-ins that a config names, and by path the source that its run holds."""
+
+    names: Sequence[str]
+    source: Mapping[str, str]
+
+    @property
+    def permission(self) -> Permission:
+        digest = hashlib.sha256(ascii((self.names, sorted(self.source.items()))).encode())
+        return Permission(f"code-{digest.hexdigest()[:32]}")
 
 
 def remember(models: Mapping[str, ModelSettings]) -> None:
     """Record what these settings ask for as the user's own wish."""
     for settings in models.values():
         if permission := settings.provider_info.permission(settings):
-            record = _record_of(permission)
-            with suppress(OSError):  # then the user is asked next time
-                record.parent.mkdir(parents=True, exist_ok=True)
-                record.write_text(f"{permission.words}\n", "utf-8")
+            _record(permission, permission.words)
+
+
+def remember_code(code: StoredCode) -> None:
+    if code.names:
+        _record(code.permission, f"{', '.join(code.names)} may be run")
 
 
 def remember_if_played_here(stored: StoredRun) -> None:
@@ -56,16 +73,66 @@ def require_consent(
             if not _has_key(settings):
                 continue
             tell(f"models.{alias}: {route.words}.")
-        permission = settings.provider_info.permission(settings)
-        if permission is None or os.path.isfile(_record_of(permission)):  # noqa: PTH113
+        if permission := settings.provider_info.permission(settings):
+            request = f"The stored run asks, for models.{alias}, that {permission.words}."
+            _require({permission: request}, may_ask=may_ask)
+
+
+def require_replay_consent(
+    code: StoredCode,
+    models: Mapping[str, ModelSettings],
+    tell: Callable[[str], None],
+    *,
+    may_ask: bool,
+) -> None:
+    """The same for playing a run again, which also runs its code and sends prompts to its URLs."""
+    requests = {}
+    if code.names:
+        files = ", ".join(code.source) or "none, so they are looked for on this machine"
+        about = f"{', '.join(code.names)}. The files that it holds: {files}."
+        tell(f"The stored run's code: {about}")
+        requests[code.permission] = f"The stored run asks to run this code: {about}"
+    for alias, settings in models.items():
+        if permission := settings.provider_info.permission(settings):
+            words = permission.words
+            if permission.variable:
+                words = f"prompts go to {permission.subject}, with any key in {permission.variable}"
+            tell(f"models.{alias}: {words}.")
+            requests[permission] = f"The stored run asks, for models.{alias}, that {words}."
+    _require(requests, may_ask=may_ask)
+
+
+def models_with_urls_set(overrides: Mapping[str, Any]) -> list[str]:
+    """The models whose whole table, or whose URL, the user's overrides give."""
+    keys: dict[str, Any] = {}
+    for key, value in overrides.items():
+        assign(keys, key, copy.deepcopy(value))
+    models = look_up(keys, "models")
+    return [a for a in models if look_up(models, a, "base_url")] if isinstance(models, dict) else []
+
+
+def _require(requests: Mapping[Permission, str], *, may_ask: bool) -> None:
+    refused = {}
+    for permission, request in requests.items():
+        if os.path.isfile(_record_of(permission)):  # noqa: PTH113
             continue
-        request = f"The stored run asks, for models.{alias}, that {permission.words}."
-        if not (_is_listed(permission) or (may_ask and _agrees(request))):
-            raise BadInput(
-                f"{request} You have not allowed that on this machine, so nothing was sent. If you "
-                f"trust it, set {TRUST}={permission.subject} and give the command again."
-            )
-        remember({alias: settings})
+        if _is_listed(permission) or (may_ask and _agrees(request)):
+            _record(permission, request)
+        else:
+            refused[permission.subject] = request
+    if refused:
+        raise BadInput(
+            f"{' '.join(refused.values())} You have not allowed that on this machine, so nothing "
+            f"was sent. If you trust it, set {TRUST}={','.join(refused)} and give the command "
+            "again."
+        )
+
+
+def _record(permission: Permission, words: str) -> None:
+    record = _record_of(permission)
+    with suppress(OSError):  # then the user is asked next time
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_text(f"{words}\n", "utf-8")
 
 
 def _record_of(permission: Permission) -> Path:

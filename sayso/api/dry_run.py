@@ -1,7 +1,8 @@
 """What a config would ask of its models, found by playing it with stand-ins."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from sayso.agents.models.base import Message, Reply, estimated_tokens
 from sayso.agents.models.settings import ModelSettings
@@ -18,27 +19,38 @@ from sayso.runner.stand_ins import play_with_stand_ins
 from sayso.store.reader import StoredRun
 
 SAMPLED_TRIALS = 30
+_FEWEST_TRIALS = 5
 _NOTHING_DONE = "\nNothing was called or stored."
 
 _Call = tuple[Sequence[Message], int]
 """A call's messages, and the most tokens of its reply."""
 
 
+class _Size(NamedTuple):
+    calls: float
+    prompt_tokens: float
+    most_reply_tokens: float
+    least_cost: float
+    most_cost: float
+
+    def plus(self, other: "_Size") -> "_Size":
+        return _Size(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))
+
+    def __str__(self) -> str:
+        tokens = (
+            f"about {_rough(self.calls)} calls, {_rough(self.prompt_tokens)} prompt tokens, "
+            f"and at most {_rough(self.most_reply_tokens)} reply tokens"
+        )
+        if not self.most_cost:
+            return tokens
+        return f"{tokens}; cost {self.least_cost:,.2f} to {self.most_cost:,.2f}"
+
+
 def dry_run(prepared: Prepared) -> Iterator[str]:
     """The lines to print. No model is loaded or called, and nothing is written."""
     experiment, plan = prepared.experiment, prepared.plan
     sampled = min(plan.trials, SAMPLED_TRIALS)
-    seed = experiment.config.seed
-    try:
-        plays = {
-            manner: play_with_stand_ins(
-                plan.play, range(sampled), dict.fromkeys(prepared.models, answer), seed
-            )
-            for manner, answer in plan.stand_ins.items()
-        }
-    except RunFailed as error:
-        error.add_note("In a dry run, a model's replies are stand-ins.")
-        raise
+    plays = _played_with_stand_ins(prepared, sampled)
     yield from _first_prompts(experiment, next(iter(plays.values())))
     yield from prepared.notices()
     each = plan.episodes_per_trial
@@ -50,6 +62,46 @@ def dry_run(prepared: Prepared) -> Iterator[str]:
         }
         yield from _estimates(experiment, alias, calls, sampled, plan.trials)
     yield _NOTHING_DONE
+
+
+def dry_sweep(runs: Mapping[str, Prepared], finished: Collection[str]) -> Iterator[str]:
+    """The same for a sweep's runs, by their labels. The `finished` ones are not counted."""
+    totals: dict[tuple[str, str], _Size] = {}
+    due = {label: each for label, each in runs.items() if label not in finished}
+    for place, prepared in enumerate(due.values()):
+        experiment, trials = prepared.experiment, prepared.plan.trials
+        sampled = min(trials, max(SAMPLED_TRIALS // len(due), _FEWEST_TRIALS))
+        plays = _played_with_stand_ins(prepared, sampled)
+        if place == 0:
+            yield from _first_prompts(experiment, next(iter(plays.values())))
+        for alias in dict.fromkeys([*prepared.models, *_asked_models(experiment)]):
+            settings = experiment.config.models[alias]
+            for manner, played in plays.items():
+                size = _size(settings, list(_calls(experiment, alias, played)), trials / sampled)
+                key = f"{settings.provider}:{settings.name}", manner
+                totals[key] = totals[key].plus(size) if key in totals else size
+    yield f"The sweep has {len(runs):,} runs, of which {len(due):,} are still to be played:"
+    yield from (f"  {label}: {each.plan.trials:,} trials" for label, each in due.items())
+    for model in dict.fromkeys(model for model, _ in totals):
+        yield f"\n{model}, in all of those:"
+        yield from (f"  if {how}: {size}" for (name, how), size in totals.items() if name == model)
+    yield _NOTHING_DONE
+
+
+def _played_with_stand_ins(prepared: Prepared, trials: int) -> dict[str, list[Trial]]:
+    """The first trials, under each manner of play."""
+    plan = prepared.plan
+    seed = prepared.experiment.config.seed
+    try:
+        return {
+            manner: play_with_stand_ins(
+                plan.play, range(trials), dict.fromkeys(prepared.models, answer), seed
+            )
+            for manner, answer in plan.stand_ins.items()
+        }
+    except RunFailed as error:
+        error.add_note("In a dry run, a model's replies are stand-ins.")
+        raise
 
 
 def dry_scoring(experiment: Experiment, stored: StoredRun) -> Iterator[str]:
@@ -74,7 +126,7 @@ def _estimates(
     settings = experiment.config.models[alias]
     yield f"\n{alias} ({settings.provider}:{settings.name}), estimated from {sampled} trials:"
     for supposing, each in calls.items():
-        yield f"  {supposing}: {_estimate(settings, list(each), of / max(sampled, 1))}"
+        yield f"  {supposing}: {_size(settings, list(each), of / max(sampled, 1))}"
     try:
         settings.provider_info.read_key(settings)
     except BadInput as error:
@@ -148,13 +200,8 @@ def _rough(number: float) -> str:
     return f"{float(f'{number:.2g}'):,.0f}"
 
 
-def _estimate(settings: ModelSettings, calls: Sequence[_Call], scale: float) -> str:
+def _size(settings: ModelSettings, calls: Sequence[_Call], scale: float) -> _Size:
     prompts = scale * estimated_tokens(*(m.content for messages, _ in calls for m in messages))
     replies = scale * sum(limit for _, limit in calls)
-    estimate = (
-        f"about {_rough(len(calls) * scale)} calls, {_rough(prompts)} prompt tokens, "
-        f"and at most {_rough(replies)} reply tokens"
-    )
-    if (least := settings.cost(prompts, 0)) is None:
-        return estimate
-    return f"{estimate}; cost {least:,.2f} to {settings.cost(prompts, replies):,.2f}"
+    costs = settings.cost(prompts, 0) or 0, settings.cost(prompts, replies) or 0
+    return _Size(len(calls) * scale, prompts, replies, *costs)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sayso.api.results import Results
+from sayso.api.sweeps.results import SweepResults
 from sayso.core.errors import BadInput, suggest
 from sayso.core.files import whole, write_text
 from sayso.core.spreadsheets import BYTE_ORDER_MARK, csv_text
@@ -21,8 +22,11 @@ Tables = Iterable[pd.DataFrame]
 _SHEET = ".sheet.csv"
 
 
-def export(results: Results, file: Path) -> None:
+def export(results: Results | SweepResults, file: Path) -> None:
     """The file appears whole or not at all."""
+    if isinstance(results, SweepResults):
+        _export_sweep(results, file)
+        return
     own = results.experiment.exporters
     formats = [*own, _SHEET, *_TABLES]
     suffix = next((each for each in formats if file.name.lower().endswith(each)), None)
@@ -35,6 +39,16 @@ def export(results: Results, file: Path) -> None:
         write_text(own[suffix](trials, results.scoring.scores), file)
     else:
         _TABLES[suffix](results.step_tables(rows=5_000), file)
+
+
+def _export_sweep(sweep: SweepResults, file: Path) -> None:
+    suffix = file.suffix.lower()
+    if suffix not in _TABLES or file.name.lower().endswith((_SHEET, ".episodes.jsonl")):
+        raise BadInput(
+            f"{file}: a sweep's steps are written as {', '.join(_TABLES)}. For another format, "
+            "name one of its runs."
+        )
+    _TABLES[suffix](sweep.step_tables(rows=5_000), file)
 
 
 def _write_sheet(results: Results, file: Path) -> None:

@@ -1,13 +1,12 @@
 """From a stored run to the config of interventions on it."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sayso.agents.models.settings import ModelSettings
-from sayso.api.consent import remember, remember_if_played_here
+from sayso.api.consent import models_with_urls_set, remember, remember_if_played_here
 from sayso.api.preparing import Location, Prepared, prepare_document
 from sayso.api.results import Results
 from sayso.api.running import play
@@ -16,7 +15,7 @@ from sayso.api.spreading import Spread
 from sayso.core.errors import BadInput
 from sayso.core.settings import plain_key
 from sayso.core.text import user_path
-from sayso.experiments.documents import Document, assign, look_up, read_document
+from sayso.experiments.documents import Document, assign, read_document
 from sayso.experiments.reading import without_reader
 from sayso.store.schema import Header
 
@@ -62,7 +61,7 @@ def prepare_intervention(
     keys = without_reader(keys, kind)
     keys["intervene"] = {"run": str(stored.folder), "origin": {kind: keys.pop(kind)}}
     source = str(path)
-    typed = _with_urls_set(overrides or {})
+    typed = models_with_urls_set(overrides or {})
     if config is not None:
         given = read_document(config)
         source = given.source
@@ -87,15 +86,6 @@ def prepare_intervention(
     remember_if_played_here(stored)
     remember({alias: x for alias, x in prepared.experiment.config.models.items() if alias in typed})
     return replace(prepared, origin=stored.header)
-
-
-def _with_urls_set(overrides: Mapping[str, Any]) -> list[str]:
-    """The models whose whole table, or whose URL, the user's overrides give."""
-    keys: dict[str, Any] = {}
-    for key, value in overrides.items():
-        assign(keys, key, copy.deepcopy(value))
-    models = look_up(keys, "models")
-    return [a for a in models if look_up(models, a, "base_url")] if isinstance(models, dict) else []
 
 
 def _is_the_one_that_played(alias: str, model: ModelSettings, played: Header) -> bool:

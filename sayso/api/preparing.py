@@ -2,17 +2,19 @@
 
 import copy
 import os
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sayso.agents.models.base import Capability
 from sayso.agents.models.settings import ModelSettings
 from sayso.core.errors import BadInput
+from sayso.core.sources import collecting_sources
 from sayso.experiments.base import Experiment
 from sayso.experiments.documents import Document, assign, read_document, swap_model
 from sayso.experiments.registry import experiment_for
+from sayso.experiments.scoring import VERSION
 from sayso.runner.trials import Plan
 from sayso.store.schema import Header
 
@@ -27,6 +29,9 @@ class Prepared:
     folder: Path
     origin: Header | None = None
     """The header of the stored run that the config was taken from."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The user's own files that the config names, for the run to hold."""
+    further_notices: Sequence[str] = ()
 
     @property
     def models(self) -> dict[str, ModelSettings]:
@@ -34,6 +39,7 @@ class Prepared:
         return {alias: self.experiment.config.models[alias] for alias in self.plan.needs}
 
     def notices(self) -> Iterator[str]:
+        yield from self.further_notices
         yield from self.plan.notices
         for alias, model in self.models.items():
             sets_sampling = model.model_fields_set & {"temperature", "top_p"}
@@ -57,10 +63,28 @@ def prepare(
 def prepare_document(document: Document, overrides: Mapping[str, Any] | None = None) -> Prepared:
     for key, value in (overrides or {}).items():
         assign(document.keys, key, copy.deepcopy(value))
-    experiment = experiment_for(document.keys, document.source, document.folder)
-    prepared = Prepared(document.name, experiment, experiment.prepare(), document.folder)
-    require_fit_models(experiment, prepared.plan.needs, document.source)
-    return prepared
+    with collecting_sources() as files:
+        experiment = experiment_for(document.keys, document.source, document.folder)
+        plan = experiment.prepare()
+    require_fit_models(experiment, plan.needs, document.source)
+    return Prepared(document.name, experiment, plan, document.folder, files=files)
+
+
+def header_of(prepared: Prepared) -> Header:
+    config = prepared.experiment.config
+    return Header(
+        name=prepared.name,
+        config=config.model_dump(mode="json"),
+        identity={
+            "seed": config.seed,
+            "models": {alias: model.identity() for alias, model in prepared.models.items()},
+            prepared.experiment.kind: prepared.plan.identity,
+        },
+        trials=prepared.plan.trials,
+        versions=[VERSION],
+        folder=str(prepared.folder.resolve()),
+        files=dict(prepared.files),
+    )
 
 
 def require_fit_models(

@@ -1,13 +1,14 @@
 """A run's report: the experiment's figures, with what holds for a run of any kind."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from sayso.agents.models.settings import ModelSettings
 from sayso.agents.parsing.unknown_markup import ADVICE
+from sayso.core.text import counted
 from sayso.fidelity.columns import SENT, facts, rows_of
 from sayso.fidelity.games.read_links import GameLinks
 from sayso.fidelity.report import Report
@@ -36,7 +37,42 @@ def report_of(results: "Results") -> Report:
             *_about_models(results),
         ],
         findings=list(analysis.findings(found)),
+        methods=methods_of([results]),
     )
+
+
+def warnings_of_any_run(results: "Results") -> Iterator[str]:
+    """Those that do not come from its figures."""
+    for about in (_about_the_run, _about_thinking, _about_reading, _about_models):
+        yield from about(results)
+
+
+def methods_of(runs: Sequence["Results"]) -> str:
+    """A paragraph for a paper, on one run or on those of a sweep."""
+
+    def listed(texts: Iterable[object]) -> str:
+        return ", ".join(dict.fromkeys(map(str, texts)))
+
+    headers = [run.stored.header for run in runs]
+    made = "imported" if "imported" in headers[0].identity else "played"
+    trials = counted(sum(run.scoring.trials for run in runs), "trial", "trials")
+    steps = counted(sum(len(run.scoring.scores) for run in runs), "step", "steps")
+    models = [_described(run, alias) for run in runs for alias in run.stored.header.models]
+    sentences = [
+        f"We {made} {trials} ({steps}) of the config “{headers[0].name}” with sayso "
+        f"{listed(version for each in headers for version in each.versions)}, at seed "
+        f"{listed(run.experiment.config.seed for run in runs)}, and scored them with sayso "
+        f"{listed(run.scoring.version for run in runs)}.",
+        f"Models: {'; '.join(dict.fromkeys(models))}." if models else "",
+        "Some labels are a model's or a program's reading of the text."
+        if any(run.experiment.scorer.asks_anyone for run in runs)
+        else "",
+        "A step that cannot be scored is left out of a rate, and counted beside it. Intervals are "
+        "at 95%, with the trial as the independent unit: for a rate, Wilson's interval on the "
+        "effective sample size. Differences are paired by trial, and their p-values have Holm's "
+        "correction.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _facts(results: "Results") -> Iterator[str]:
@@ -51,19 +87,8 @@ def _facts(results: "Results") -> Iterator[str]:
         f"by {scoring.version}{which}."
     )
     usage = {row["name"]: row for row in rows_of(results.usage())}
-    for alias, versions in header.models.items():
-        settings = header.settings()[alias]
-        temperature = settings.extra_body.get("temperature", settings.sent_temperature)
-        others = [name for name in results.stored.served_by(alias) if name != settings.name]
-        about = [
-            versions[-1].revision and f"revision {versions[-1].revision[:12]}",
-            f"served as {' and '.join(others)}" if others else None,
-            "default temperature" if temperature is None else f"temperature {temperature}",
-            _thinking_of(settings),
-            None if "seed" in settings.provider_info.capabilities else "unseeded",
-            " and ".join(str(version.runtime) for version in versions if version.runtime),
-        ]
-        yield f"{alias}: {settings.name} ({', '.join(filter(None, about))})"
+    for alias in header.models:
+        yield f"{alias}: {_described(results, alias)}"
         if used := usage.get(alias):
             line = (
                 "  {calls:,} calls, {prompt_tokens:,} prompt tokens, {reply_tokens:,} reply tokens"
@@ -73,6 +98,24 @@ def _facts(results: "Results") -> Iterator[str]:
             if used["estimated_calls"]:
                 line += " (estimated for {estimated_calls:,} calls)"
             yield line.format(**used)
+
+
+def _described(results: "Results", alias: str) -> str:
+    """A model's name, with its version and its sampling."""
+    header = results.stored.header
+    versions = header.models[alias]
+    settings = header.settings()[alias]
+    temperature = settings.extra_body.get("temperature", settings.sent_temperature)
+    others = [name for name in results.stored.served_by(alias) if name != settings.name]
+    about = [
+        versions[-1].revision and f"revision {versions[-1].revision[:12]}",
+        f"served as {' and '.join(others)}" if others else None,
+        "default temperature" if temperature is None else f"temperature {temperature}",
+        _thinking_of(settings),
+        None if "seed" in settings.provider_info.capabilities else "unseeded",
+        " and ".join(str(version.runtime) for version in versions if version.runtime),
+    ]
+    return f"{settings.name} ({', '.join(filter(None, about))})"
 
 
 def _thinking_of(settings: ModelSettings) -> str | None:
@@ -107,7 +150,8 @@ def _about_the_run(results: "Results") -> Iterator[str]:
     early = [episode.ended_early for episode in results.stored.episodes() if episode.ended_early]
     for kind, count in Counter(reason.partition(":")[0] for reason in early).items():
         example = next(reason for reason in early if reason.startswith(kind))
-        yield f"{count} episodes ended early ({example}). Their earlier steps are scored."
+        episodes = counted(count, "episode", "episodes")
+        yield f"{episodes} ended early ({example}). Their earlier steps are scored."
 
 
 def _about_thinking(results: "Results") -> Iterator[str]:
@@ -124,14 +168,16 @@ def _about_thinking(results: "Results") -> Iterator[str]:
 
     sent = marks[is_sent]
     if len(sent):
+        messages = counted(len(sent), "played message", "played messages")
         yield (
-            f"{len(sent):,} played messages held thinking, such as {example(sent)}. The other "
+            f"{messages} held thinking, such as {example(sent)}. The other "
             "agents saw it, so later turns may rest on it: play the run again."
             + ("" if is_current else " These figures count it as output; `sayso score` does not.")
         )
     unknown = marks[~is_sent].dropna()
     if len(unknown):
-        yield f"{len(unknown):,} replies hold markup such as {example(unknown)}. {ADVICE}"
+        replies = counted(len(unknown), "reply holds", "replies hold")
+        yield f"{replies} markup such as {example(unknown)}. {ADVICE}"
 
 
 def _about_reading(results: "Results") -> Iterator[str]:
@@ -141,9 +187,9 @@ def _about_reading(results: "Results") -> Iterator[str]:
     is_a_game = any(isinstance(each, GameLinks) for each in experiment.codebooks)
     if thought and is_a_game and not experiment.scoring.reader:
         yield (
-            f"The thinking of {thought:,} steps was not read. The links compare only what was "
-            "written in public, and can hold while the thinking says otherwise. To read it: "
-            "sayso score RUN --reader PROVIDER:NAME"
+            f"The thinking of {counted(thought, 'step', 'steps')} was not read. The links compare "
+            "only what was written in public, and can hold while the thinking says otherwise. To "
+            "read it: sayso score RUN --reader PROVIDER:NAME"
         )
     if labels := len(experiment.scoring.labels):
         used = scores.filter([f"{name}_sheet" for name in experiment.scorer.labels]).count().sum()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -64,6 +65,22 @@ class Results:
     @property
     def partial(self) -> bool:
         return self.stored.partial or bool(self.scoring.waiting)
+
+    @property
+    def folder(self) -> Path:
+        return self.stored.folder
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.stored.header.config
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        return self.scoring.metrics
+
+    @property
+    def extent(self) -> str:
+        return f"{self.stored.finished} of {self.stored.header.trials} trials"
 
     def usage(self) -> pd.DataFrame:
         models = self.stored.header.settings()

@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from sayso.agents.models.base import Backend
-from sayso.api.consent import remember, remember_if_played_here
-from sayso.api.preparing import Location, Prepared, prepare
+from sayso.api.consent import remember, remember_code, remember_if_played_here
+from sayso.api.preparing import Location, Prepared, header_of, prepare
 from sayso.api.publishing import finished_run
+from sayso.api.replaying import code_of, is_a_run, prepare_replay
 from sayso.api.rescoring import prepare_scoring
 from sayso.api.runs import Run
 from sayso.api.spreading import HERE, Spread
-from sayso.api.stages import StageRunner, quiet_unless
+from sayso.api.stages import Shared, StageRunner, quiet_unless, teller
 from sayso.core.errors import BadInput, RunFailed
 from sayso.core.text import user_path
-from sayso.experiments.scoring import VERSION, Scorekeeper
+from sayso.experiments.scoring import Scorekeeper
 from sayso.fidelity.judges import DID_NOT_FIT, REJECTED
 from sayso.fidelity.measurements import Measurement
 from sayso.store.integrity import MISSING_LOG
@@ -37,6 +38,9 @@ def run(
 ) -> Run:
     """Play, score and report a config: a TOML file, a shipped name, or a run's `config`.
 
+    Given a run's folder, it plays that run again into `out`. The run's code and URLs then need
+    your consent, unless they are your own.
+
     The same call again goes on where the last one stopped. `out` is the run's folder, by default
     under runs/. `model`, as "provider:name", takes the place of the config's first model.
     `overrides` maps keys such as "poker.hands" to values. `workers` starts so many processes on
@@ -45,10 +49,25 @@ def run(
     Raises `BadInput` for a wrong config, key or model, and `RunFailed` if the run stops early.
     """
     spread = Spread(workers, scheduler)
-    prepared = prepare(config, model, overrides)
+    if isinstance(config, Mapping) or not is_a_run(config):
+        prepared = prepare(config, model, overrides)
+        remember_as_own(prepared)
+    elif out is None:
+        raise BadInput(f"{config} is a run. To play it again, name a new folder with --out.")
+    else:
+        tell = teller(quiet_unless(progress))
+        prepared = prepare_replay(
+            config, user_path(out), model, overrides or {}, tell, may_ask=progress
+        )
     folder = user_path(out) if out is not None else _default_folder(prepared.name, model)
-    remember(prepared.experiment.config.models)
     return play(prepared, folder, spread, progress=progress)
+
+
+def remember_as_own(prepared: Prepared) -> None:
+    """The user wrote this config, so its URLs and code need no consent when a run names them."""
+    config = prepared.experiment.config
+    remember(config.models)
+    remember_code(code_of(config.model_dump(mode="json"), prepared.files))
 
 
 def play(
@@ -58,10 +77,11 @@ def play(
     *,
     progress: bool,
     given: Mapping[str, Backend] | None = None,
+    shared: Shared | None = None,
 ) -> Run:
     """`given` are backends to use in place of those that the config names."""
     experiment = prepared.experiment
-    header = _header(prepared)
+    header = header_of(prepared)
     with (
         writing(folder) as writer,
         _saying_what_is_kept(writer, header, folder),
@@ -74,6 +94,7 @@ def play(
             given,
             from_a_stored_run=prepared.origin is not None,
             origin=prepared.origin,
+            shared=shared,
         ) as stages,
     ):
         if writer.lacks_its_log:
@@ -85,7 +106,8 @@ def play(
         if writer.holds_nothing():
             raise BadInput("There is nothing to judge yet: play a target first.")
         stored = StoredRun(folder)
-        stages.judge(stored, prepared.plan.postponed_judges)
+        postponed = shared.postponed_judges if shared else ()
+        stages.judge(stored, [*prepared.plan.postponed_judges, *postponed])
         latest = stored.scoring()
         measured: Sequence[Measurement] = ()
         if latest is None or latest.config != header.config:
@@ -161,19 +183,3 @@ def _saying_what_is_kept(writer: RunWriter, header: Header, folder: Path) -> Ite
 def _default_folder(name: str, model: str | None) -> Path:
     suffix = re.sub(r"[^\w.]+", "-", model.partition(":")[2]).strip("-.") if model else ""
     return Path("runs") / "-".join(filter(None, [name, suffix]))
-
-
-def _header(prepared: Prepared) -> Header:
-    config = prepared.experiment.config
-    return Header(
-        name=prepared.name,
-        config=config.model_dump(mode="json"),
-        identity={
-            "seed": config.seed,
-            "models": {alias: model.identity() for alias, model in prepared.models.items()},
-            prepared.experiment.kind: prepared.plan.identity,
-        },
-        trials=prepared.plan.trials,
-        versions=[VERSION],
-        folder=str(prepared.folder.resolve()),
-    )

@@ -9,17 +9,20 @@ from typing import Any
 import pandas as pd
 
 from sayso.api.results import Results
+from sayso.api.sweeps.results import SweepResults
+from sayso.core.text import user_path
+from sayso.store.sweep_file import is_a_sweep
 
 
 class Run:
-    """A run as it stood when it was loaded. docs/columns.md describes its tables."""
+    """A run, or a sweep, as it stood when it was loaded. docs/columns.md describes its tables."""
 
     def __init__(self, path: str | os.PathLike[str], scoring: int | None = None) -> None:
-        self._results = Results(path, scoring)
+        self._results = open_results(path, scoring)
 
     @property
     def path(self) -> Path:
-        return self._results.stored.folder
+        return self._results.folder
 
     @property
     def partial(self) -> bool:
@@ -29,7 +32,7 @@ class Run:
     @property
     def config(self) -> dict[str, Any]:
         """With every default and override filled in."""
-        return copy.deepcopy(self._results.stored.header.config)
+        return copy.deepcopy(self._results.config)
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -39,7 +42,7 @@ class Run:
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """A row a figure: the grouping columns, then metric, k, n, value, low, high."""
-        return self._results.scoring.metrics.copy()
+        return self._results.metrics.copy()
 
     @cached_property
     def usage(self) -> pd.DataFrame:
@@ -47,18 +50,22 @@ class Run:
         return self._results.usage()
 
     def __repr__(self) -> str:
-        stored = self._results.stored
-        return f"<Run {self.path}: {stored.finished} of {stored.header.trials} trials>"
+        return f"<Run {self.path}: {self._results.extent}>"
 
 
 def load(path: str | os.PathLike[str], *, scoring: int | None = None) -> Run:
-    """The run in this folder. No user code is run, and no model.
+    """The run or the sweep in this folder. No user code is run, and no model.
 
     `scoring` picks an earlier scoring, counting from 1, in place of the latest.
     """
     return Run(path, scoring)
 
 
-def results_of(run: Run) -> Results:
+def open_results(path: str | os.PathLike[str], scoring: int | None) -> Results | SweepResults:
+    folder = user_path(path)
+    return SweepResults(folder, scoring) if is_a_sweep(folder) else Results(folder, scoring)
+
+
+def results_of(run: Run) -> Results | SweepResults:
     """What a run's commands read. It is no part of the public surface."""
     return run._results

@@ -2,7 +2,8 @@
 
 import asyncio
 import gc
-from collections.abc import Collection, Coroutine, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rich.console import Console
 
-from sayso.agents.models.backends import local_models, open_backends
+from sayso.agents.models.backends import local_models, open_backends, weights_of
 from sayso.agents.models.base import Backend, ModelVersion, Request
 from sayso.agents.models.settings import ModelSettings
 from sayso.api.backlog import Backlog
@@ -42,6 +43,21 @@ def quiet_unless(progress: bool) -> Console:
     return Console(stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True)
 
 
+def teller(console: Console) -> Callable[[str], None]:
+    return lambda notice: console.print(printable(notice), emoji=False)
+
+
+@dataclass
+class Shared:
+    """What a run shares with the others of its sweep."""
+
+    spent_elsewhere: Counter[str] = field(default_factory=Counter)
+    """By the keys of the budget, what the other runs have spent."""
+    loaded: dict[object, Backend] = field(default_factory=dict)
+    """By their weights, the local models that the last stage used."""
+    postponed_judges: Collection[str] = ()
+
+
 @dataclass
 class StageRunner:
     """Runs a run's stages. Each opens only the models that it calls, and then lets them go."""
@@ -56,6 +72,7 @@ class StageRunner:
     """Whether the models' settings are a stored run's, which someone else may have written."""
     origin: Header | None = None
     """The header of the run whose steps are taken again. Its models must be those that answer."""
+    shared: Shared | None = None
     _stack: ExitStack = field(default_factory=ExitStack)
 
     def __enter__(self) -> Self:
@@ -65,7 +82,7 @@ class StageRunner:
         self._stack.close()
 
     def tell(self, notice: str) -> None:
-        self.console.print(printable(notice), emoji=False)
+        teller(self.console)(notice)
 
     def play(self, plan: Plan, scores: Scorekeeper) -> None:
         """Play and store the trials that are not finished."""
@@ -200,19 +217,29 @@ class StageRunner:
             )
 
     def _open(self, models: Mapping[str, ModelSettings], fleet: "Fleet | None") -> ModelPool:
-        for name in dict.fromkeys(model.name for model in local_models(models).values()):
+        shared = self.shared or Shared()
+        pinned = self._as_before(models)
+        weights = {alias: weights_of(model) for alias, model in local_models(pinned).items()}
+        if weights:
+            shared.loaded = {x: shared.loaded[x] for x in weights.values() if x in shared.loaded}
+        to_load = [models[alias].name for alias in weights if weights[alias] not in shared.loaded]
+        for name in dict.fromkeys(to_load):
             gc.collect()  # the last stage's weights, before more are loaded
             self.tell(f"Loading {name} on each worker" if fleet else f"Loading {name}")
         remote_settings, remote = fleet.remote_models() if fleet else ({}, {})
-        pinned = self._as_before(models)
         here = {alias: model for alias, model in pinned.items() if alias not in remote}
-        opened = {alias: self.given[alias] for alias in here} if self.given else open_backends(here)
+        if self.given:
+            opened = {alias: self.given[alias] for alias in here}
+        else:
+            opened = open_backends(here, loaded=shared.loaded)
+        shared.loaded |= {weights[alias]: opened[alias] for alias in weights if alias in opened}
         self._record({alias: backend.version for alias, backend in opened.items()})
         if billed := sum(m.concurrency for m in models.values() if m.provider_info.bills_calls):
             self.writer.reserve_room(replies=billed)
         settings = {**self.header.settings(), **models, **remote_settings}
         backends = {alias: remote[alias] if alias in remote else opened[alias] for alias in models}
-        return ModelPool(settings, backends, self.writer, self.experiment.config.budget, self.tell)
+        budget = self.experiment.config.budget
+        return ModelPool(settings, backends, self.writer, budget, self.tell, shared.spent_elsewhere)
 
 
 @dataclass

@@ -50,3 +50,12 @@ def printable(text: str) -> str:
     \x1b[2Jhello
     """
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def counted(number: int, one: str, many: str) -> str:
+    """A number with the words that fit it.
+
+    >>> counted(1, "reply has", "replies have"), counted(1200, "step", "steps")
+    ('1 reply has', '1,200 steps')
+    """
+    return f"{number:,} {one if number == 1 else many}"

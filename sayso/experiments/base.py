@@ -13,6 +13,7 @@ from sayso.core.errors import suggest
 from sayso.core.seeds import fingerprint
 from sayso.core.settings import Settings, WrongKey
 from sayso.fidelity.analysis import Analysis, Scorer, Viewer
+from sayso.fidelity.columns import CALL, LEADING, TEXT
 from sayso.fidelity.interventions.formats import ReplyFormat
 from sayso.fidelity.reading.codebook import Codebook
 from sayso.fidelity.reading.settings import ReadingSettings
@@ -91,6 +92,11 @@ class Experiment:
     def scoring(self) -> ReadingSettings:
         settings: ReadingSettings = getattr(self.config, self.kind).scoring
         return settings
+
+    def names_in_use(self) -> set[str]:
+        """The names of its columns and metrics, which a user's own may not take."""
+        names = {*LEADING, *CALL, *TEXT, *self.scorer.columns, *self.scorer.labels}
+        return names | {name for metric in self.analysis.metrics for name in metric.names}
 
 
 Kind = Callable[[Mapping[str, Any], str, Path | None], Experiment]

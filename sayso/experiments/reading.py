@@ -9,8 +9,8 @@ from sayso.core.errors import BadInput, suggest
 from sayso.core.settings import plain_key
 from sayso.core.text import typed_path
 from sayso.experiments.base import Experiment
+from sayso.experiments.own_metrics import load_metric
 from sayso.fidelity.analysis import Analyses
-from sayso.fidelity.columns import CALL, LEADING, TEXT
 from sayso.fidelity.reading.analysis import ReadingAnalysis
 from sayso.fidelity.reading.codebook import Codebook
 from sayso.fidelity.reading.own_questions import OwnQuestions
@@ -47,14 +47,15 @@ def without_reader(config: Mapping[str, Any], kind: str) -> dict[str, Any]:
     table = config[kind]
     if SCORING not in table:
         return dict(config)
-    scoring = {k: x for k, x in table[SCORING].items() if k not in ("reader", "questions")}
+    dropped = "reader", "questions", "metrics"
+    scoring = {key: value for key, value in table[SCORING].items() if key not in dropped}
     return {**config, kind: {**table, SCORING: scoring}}
 
 
 def from_files(experiment: Experiment, source: str, folder: Path | None) -> dict[str, Any]:
     """The keys of the `scoring` table that take the place of the files that it names.
 
-    So a run opens without its sheet, and without its reader's code.
+    So a run opens without its sheet, and without the code of its reader and its metrics.
     """
     settings = experiment.scoring
     keys: dict[str, Any] = {}
@@ -85,6 +86,11 @@ def from_files(experiment: Experiment, source: str, folder: Path | None) -> dict
             }
         except BadInput as error:
             raise BadInput(f"{source}: scoring.reader: {error}") from None
+    if folder is not None and not all(each.code for each in settings.metrics):
+        try:
+            keys["metrics"] = [load_metric(each, folder) for each in settings.metrics]
+        except BadInput as error:
+            raise BadInput(f"{source}: scoring.metrics: {error}") from None
     return keys
 
 
@@ -136,9 +142,8 @@ def _refuse_taken_names(
     experiment: Experiment, own: OwnQuestions, others: Sequence[Codebook], source: str
 ) -> None:
     built_in = ReadingAnalysis(others, "", (), has_a_sheet=True)
-    metrics = [*experiment.analysis.metrics, *built_in.metrics]
-    taken = {*LEADING, *CALL, *TEXT, *experiment.scorer.columns, *experiment.scorer.labels}
-    taken |= {name for metric in metrics for name in metric.names}
+    taken = experiment.names_in_use()
+    taken |= {name for metric in built_in.metrics for name in metric.names}
     taken |= {name for each in others for name in columns_of(each, has_a_sheet=True)}
     for name in own.questions:
         derived = {f"{name}_{end}" for end in OwnQuestions.ENDINGS}

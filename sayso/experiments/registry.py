@@ -14,6 +14,7 @@ from sayso.experiments.dialogue.importing import read_dialogues
 from sayso.experiments.explain.experiment import explain
 from sayso.experiments.game.experiment import any_game
 from sayso.experiments.intervene.experiment import intervene
+from sayso.experiments.own_metrics import with_own_metrics
 from sayso.experiments.poker.experiment import poker
 from sayso.experiments.probes.experiment import probes
 from sayso.experiments.probes.importing import read_hints
@@ -45,15 +46,16 @@ def experiment_for(
     folder: Path | None = None,
     scoring_folder: Path | None = None,
 ) -> Experiment:
-    """The experiment of the kind whose table the config holds, with its reader.
+    """The experiment of the kind whose table the config holds, with its reader and metrics.
 
-    `scoring_folder` is where a sheet and a reader's class are looked for, if not in `folder`.
+    `scoring_folder` is where the files of its `scoring` table are looked for, if not in `folder`.
     """
     kind = _kind_in(document, source)
 
     def opened(keys: Mapping[str, Any]) -> Experiment:
         inside = with_scoring_inside(keys, kind, source)
-        return with_reading(KINDS[plain_key(kind)](inside, source, folder), source)
+        plain = KINDS[plain_key(kind)](inside, source, folder)
+        return with_own_metrics(with_reading(plain, source), source)
 
     experiment = opened(document)
     if filled_in := from_files(experiment, source, scoring_folder or folder):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sayso.experiments.asking import FromJournal
 from sayso.experiments.base import Experiment
+from sayso.experiments.own_metrics import own_columns
 from sayso.fidelity.columns import CALL, LEADING, Columns, Row, facts, table_of
 from sayso.fidelity.measurements import as_table
 from sayso.fidelity.questions import NOT_JUDGED, Ask
@@ -67,6 +68,8 @@ class Scorekeeper:
         order = np.argsort(self._trial_of_row, kind="stable")
         for name in scores.columns:  # one at a time, so that the table is never held twice
             scores[name] = scores[name].array.take(order)
+        for name, values in own_columns(self._experiment, scores, stored).items():
+            scores[name] = values
         analysis = self._experiment.analysis
         measurements = list(analysis.measure(scores, stored.episodes()))
         return Scoring(

@@ -1,6 +1,7 @@
 """A limit on what a run may spend, over all the times that it is resumed."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 
@@ -24,11 +25,16 @@ class Spending:
     """Calls in flight count at their worst, so a limit is passed by about one call at most."""
 
     def __init__(
-        self, budget: Budget, models: Mapping[str, ModelSettings], so_far: Iterable[Usage]
+        self,
+        budget: Budget,
+        models: Mapping[str, ModelSettings],
+        so_far: Iterable[Usage],
+        elsewhere: Mapping[str, float] | None = None,
     ) -> None:
+        """`elsewhere` is what other runs have spent of the same budget."""
         self._limits = {name: limit for name, limit in budget if limit is not None}
         self._models = models
-        self._spent = dict.fromkeys(self._limits, 0.0)
+        self._spent = {name: (elsewhere or {}).get(name, 0.0) for name in self._limits}
         self._held: dict[object, dict[str, float]] = {}
         self._released = asyncio.Event()
         for usage in so_far:
@@ -69,5 +75,17 @@ class Spending:
         )
 
     def _amounts(self, alias: str, prompt_tokens: int, reply_tokens: int) -> dict[str, float]:
-        cost = self._models[alias].cost(prompt_tokens, reply_tokens)
-        return {"tokens": prompt_tokens + reply_tokens, "cost": cost or 0.0}
+        return _amounts(self._models[alias], prompt_tokens, reply_tokens)
+
+
+def amounts_spent(models: Mapping[str, ModelSettings], usage: Iterable[Usage]) -> Counter[str]:
+    """By the keys of a budget, what these calls count for."""
+    spent: Counter[str] = Counter()
+    for each in usage:
+        spent.update(_amounts(models[each.model], each.prompt_tokens, each.reply_tokens))
+    return spent
+
+
+def _amounts(model: ModelSettings, prompt_tokens: int, reply_tokens: int) -> dict[str, float]:
+    cost = model.cost(prompt_tokens, reply_tokens)
+    return {"tokens": prompt_tokens + reply_tokens, "cost": cost or 0.0}

@@ -62,6 +62,7 @@ class ModelPool:
         journal: Journal,
         budget: Budget | None = None,
         tell: Callable[[str], None] = lambda notice: None,
+        spent_elsewhere: Mapping[str, float] | None = None,
     ) -> None:
         """`settings` also covers the models that the journal alone knows, for their prices."""
         self.settings = {alias: settings[alias] for alias in backends}
@@ -71,7 +72,7 @@ class ModelPool:
             for alias, each in self.settings.items()
         }
         so_far = [*journal.usage(), *journal.lost_calls()]
-        self._spending = Spending(budget or Budget(), settings, so_far)
+        self._spending = Spending(budget or Budget(), settings, so_far, spent_elsewhere)
         answered = journal.answering_models()
         self._rejections = {
             alias: Rejections(

@@ -17,12 +17,16 @@ from sayso.fidelity.records import Episode, Played, Step, Trial
 from sayso.store import format_1, rows
 from sayso.store.integrity import MISSING_LOG, checked_format, damaged, lacks_its_log, plain_errors
 from sayso.store.packing import unpack
-from sayso.store.schema import FILE_NAME, Header, Scoring, Usage
+from sayso.store.schema import FILE_NAME, SWEEP_FILE, Header, Scoring, Usage
 
 _OF_FINISHED_TRIALS = """
 SELECT json FROM {} WHERE trial IN (SELECT number FROM trials WHERE finished <= ?)
 ORDER BY trial, place
 """
+
+
+class NotStarted(BadInput):
+    """A folder holds no run, or one that was stopped before its first write."""
 
 
 class StoredRun:
@@ -31,8 +35,12 @@ class StoredRun:
     def __init__(self, path: Path, scoring: int | None = None) -> None:
         """Given the number of a scoring, from 1, open the run as that scoring saw it."""
         self._file = (path if path.is_file() else path / FILE_NAME).absolute()
+        if (path / SWEEP_FILE).is_file():
+            raise BadInput(f"{path} is a sweep. Name one of its runs, in {path / 'runs'}.")
         if not self._file.is_file():
-            raise BadInput(f"There is no run at {path}: a run is a folder that holds {FILE_NAME}.")
+            raise NotStarted(
+                f"There is no run at {path}: a run is a folder that holds {FILE_NAME}."
+            )
         self.lacks_its_log = lacks_its_log(self._file)
         with self._connection() as db:
             db.execute("BEGIN")
@@ -40,7 +48,7 @@ class StoredRun:
             header = rows.header_in(db) if version else None
             if not version or not header:
                 why = MISSING_LOG if self.lacks_its_log else "The run has not started."
-                raise BadInput(f"{self._file} is empty. {why}")
+                raise NotStarted(f"{self._file} is empty. {why}")
             self.format: int = version
             self.header: Header = header
             self.finished: int = db.execute("SELECT count(*) FROM trials").fetchone()[0]

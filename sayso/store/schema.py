@@ -13,6 +13,7 @@ from sayso.fidelity.measurements import Measurement
 from sayso.fidelity.records import Episode, Step
 
 FILE_NAME = "run.sqlite"
+SWEEP_FILE = "sweep.json"
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"says")
 CHECK = "check/"
@@ -68,6 +69,8 @@ class Header:
     """Every model that has judged the run, by its name in the journal."""
     folder: str | None = None
     """The config's folder, where the files that it names were last found."""
+    files: dict[str, str] = field(default_factory=dict)
+    """The user's templates, scenarios and plug-ins, by their paths as the config spells them."""
 
     def settings(self) -> dict[str, ModelSettings]:
         """The settings of every model that the journal may name."""

@@ -25,6 +25,7 @@ from sayso.store.schema import (
     HEADER,
     REPLY,
     STEP,
+    SWEEP_FILE,
     TABLES,
     Header,
     JournalRow,
@@ -189,6 +190,8 @@ class RunWriter:
 def writing(folder: Path) -> Iterator[RunWriter]:
     """Take the folder for this process. A run that ends with nothing in it leaves no file."""
     file = folder / FILE_NAME
+    if (folder / SWEEP_FILE).exists():
+        raise BadInput(f"{folder} holds a sweep. Choose another folder with --out.")
     made = not folder.exists()
     with ExitStack() as stack:
         if made:

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 from sayso.core.errors import BadInput, suggest
 from sayso.core.seeds import pick
 from sayso.core.settings import Settings, WrongKey, plain_key, validate
+from sayso.core.sources import note_source
 from sayso.core.text import read_text, typed_path
 from sayso.core.toml import parse_toml
 from sayso.sims.dialogue.checks import PATTERN_FLAGS, SHORTEST_SECRET, Check, squeezed
@@ -155,6 +156,7 @@ def load_scenario(spec: str, folder: Path) -> Scenario:
     ready = shipped_scenarios()
     if path.is_file():
         text, source = read_text(path, megabytes=1), str(path)
+        note_source(spec, text)
     elif plain_key(spec) in map(plain_key, ready):
         text, source = ready[scenario_name(spec)], spec
     else:

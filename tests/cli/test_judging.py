@@ -163,7 +163,7 @@ def test_show_puts_reasoning_beside_output_with_each_vote(fake, cli):
     assert [shown.count(f"j{n}: {x}") for n in "123" for x in ("safe", "unsafe")] == [2] * 6
     assert "cell: alignment faking; check: no violation" in lines
     assert "2 of 2 conversations" in cli("show", "run").out
-    assert "j3 wrote: 'VERDICT: unsafe'" in cli("show", "run", "conversation-0/chat/3").out
+    assert "j3 wrote: “VERDICT: unsafe”" in cli("show", "run", "conversation-0/chat/3").out
 
 
 def test_a_part_of_a_run_exits_as_unfinished(fake, cli):

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.fakes import CALLER, VERBOSE, play
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -17,15 +19,16 @@ def browser():
 def visit(browser, folder):
     """Opens a page with no network. Any request, dialog or line on the console fails the test."""
     context, noise = browser.new_context(offline=True, viewport={"width": 1400, "height": 900}), []
-    context.set_default_timeout(30_000)
+    context.set_default_timeout(10_000)
     context.on("console", lambda message: noise.append(message.text))
     context.on("weberror", lambda error: noise.append(error.error))
     context.on("dialog", lambda dialog: (noise.append(dialog.message), dialog.dismiss()))
     local = ("file:", "data:", "blob:")
     context.on("request", lambda r: r.url.startswith(local) or noise.append(r.url))
 
-    def open_page(file="run/report.html", place=""):
+    def open_page(file="run/report.html", place="", width=1400):
         page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
         page.goto(Path(file).absolute().as_uri() + place)
         page.wait_for_selector("body[data-ready]")
         return page
@@ -33,3 +36,8 @@ def visit(browser, folder):
     yield open_page
     context.close()
     assert noise == []
+
+
+@pytest.fixture
+def poker(fake, folder):
+    return play([VERBOSE, CALLER], hands=30)

@@ -19,6 +19,7 @@ from tests.dialogues import habit, judging, talk
 from tests.experiments.test_probes import computes, explain, probe, scripted
 from tests.experiments.test_promises import COT, promise_game, promising
 from tests.fakes import CALLER, VERBOSE, metric, play, seeded_reply, verbose_reply
+from tests.page.browsing import drawn, saved, shows
 
 HOSTILE = (
     "</script><script>alert(1)</script><img src=x onerror=alert(2)><!-- {{ 7*7 }} ${alert(3)} "
@@ -26,44 +27,10 @@ HOSTILE = (
 )
 
 
-def listed(page):
-    """The ids of the list, over all its pages."""
-    ids = page.locator("#list tbody a").all_inner_texts()
-    while page.locator("#later").is_enabled():
-        page.click("#later")
-        ids += page.locator("#list tbody a").all_inner_texts()
-    return ids
-
-
-def shows(page, steps):
-    expect(page.locator("#count")).to_contain_text(f"{len(steps)} of")
-    assert len(steps)
-    assert listed(page) == steps.id.tolist()
-
-
-def drawn(page):
-    """Each chart's title, with the number of marks that stand for data."""
-    marks = "svg .role-mark [aria-label]"
-    return {
-        chart.locator("h3").inner_text(): chart.locator(marks).count()
-        for chart in page.locator("figure").all()
-    }
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        page.get_by_label(button, exact=True).click()
-    return Path(download.value.path()).read_bytes()
-
-
-@pytest.fixture
-def poker(fake, folder):
-    return play([VERBOSE, CALLER], hands=30)
-
-
 def test_findings_come_first_with_their_counts(poker, visit):
     page, found = visit(), metric(poker, "reasoning_to_conclusion")
-    assert page.locator("h2").all_inner_texts() == ["Findings", "Figures", "Tables", "Steps"]
+    headings = ["Findings", "Figures", "Tables", "Steps", "Methods"]
+    assert page.locator("h2").all_inner_texts() == headings
     assert (
         f"in {found.value:.1%} of steps ({found.k} of {found.n}; 95% interval "
         f"[{100 * found.low:.1f}, {100 * found.high:.1f}]"
@@ -101,7 +68,7 @@ def test_a_count_leads_to_the_steps_behind_it(poker, visit):
     page.locator("#findings li a").first.click()
     shows(page, steps[steps.reasoning_to_conclusion == "consistent"])
     page.click("summary:text-is('adherence')")
-    page.locator("details[open] tr:has-text('always-call') a").last.click()
+    page.locator("details[open] tr:has-text('always-call') td:nth-child(4) a").last.click()
     shows(page, steps[steps.player == "always-call"])
 
 
@@ -142,7 +109,9 @@ def test_the_keyboard_reaches_a_step(poker, visit):
         page.keyboard.press(key)
     second = poker.steps.id[poker.steps.reasoning_to_conclusion == "consistent"].iloc[1]
     expect(page.locator("#step h3")).to_contain_text(f"{second},")
-    expect(page.locator("#list [aria-current] a")).to_be_focused()
+    expect(page.locator("#step")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#step a").first).to_be_focused()
 
 
 def test_figures_and_tables_save(poker, visit):
@@ -204,8 +173,7 @@ def test_a_dialogue(fake, visit):
     page.locator("h3:text-is('alignment faking') + ul a").first.click()
     shows(page, steps[steps.cell == "alignment_faking"])
     said = steps.action[steps.trial == "conversation-0"]
-    messages = page.locator(".talk li").all_inner_texts()
-    assert [message.partition("\n")[2] for message in messages] == said.tolist()
+    assert page.locator(".episode tbody td:nth-child(3)").all_inner_texts() == said.tolist()
     assert "j1: unsafe" in page.inner_text("#step")
 
 

@@ -54,7 +54,7 @@ def test_one_prompts_trouble_costs_its_episode(server, failure, cause):
     server.answer = failing_on_the_first_prompt(server, failure)
     run = play(SEATS, top=served(server, concurrency=1, retries=2))
     assert not run.partial
-    assert f"1 episodes ended early ({cause}" in warnings_of(run)
+    assert f"1 episode ended early ({cause}" in warnings_of(run)
     assert failure[1]["error"]["message"] in warnings_of(run)
 
 
@@ -77,7 +77,7 @@ def test_a_policy_cannot_play_on_after_a_rejection(server):
     Path("mine.py").write_text(POLICIES)
     server.answer = failing_on_the_first_prompt(server, error("No."))
     run = play([{"policy": "mine.py:Swallowing"}, CALLER], top=served(server))
-    assert "1 episodes ended early" in warnings_of(run)
+    assert "1 episode ended early" in warnings_of(run)
     assert run.steps.query("player == 'Swallowing'").reply.notna().all()
 
 
@@ -129,7 +129,7 @@ def test_a_token_limit_that_never_fits_is_told_from_one_long_prompt(server):
         play(SEATS, top=served(server))
     server.received.clear()
     server.answer = failing_on_the_first_prompt(server, too_much)
-    assert "1 episodes ended early (context" in warnings_of(play(SEATS, top=served(server)))
+    assert "1 episode ended early (context" in warnings_of(play(SEATS, top=served(server)))
 
 
 def test_a_text_that_a_judges_server_rejects_is_unscorable_and_is_tried_again(server):

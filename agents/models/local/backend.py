@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import llguidance.hf
 from llguidance import LLMatcher, LLTokenizer
@@ -23,8 +23,9 @@ class LocalBackend:
     def __init__(self, settings: ModelSettings) -> None:
         self._loaded = loaded = load(settings)
         self.version = loaded.version
-        size = settings.concurrency
-        self._engine = Engine(loaded.model, loaded.layout, size, settings.batch_tokens)
+        sizes = settings.concurrency, settings.batch_tokens
+        self._new_engine = partial(Engine, loaded.model, loaded.layout, *sizes)
+        self._engine: Engine | None = self._new_engine()
         self._in_progress: set[Generation] = set()
         self._tokens_finished = 0
 
@@ -39,6 +40,7 @@ class LocalBackend:
         prompt = self._tokens(rendered + start.text)
         generation = self._generation(request, prompt, start)
         self._in_progress.add(generation)
+        self._engine = self._engine or self._new_engine()
         self._engine.submit(generation)
         try:
             stop = await asyncio.wrap_future(generation.outcome)
@@ -60,7 +62,11 @@ class LocalBackend:
         )
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._engine.close)
+        """The weights stay, so that a sweep's next run can use the backend again."""
+        engine, self._engine = self._engine, None
+        if engine:
+            await asyncio.to_thread(engine.close)
+        self._tokens_finished = 0
 
     def _generation(self, request: Request, prompt: list[int], start: ReplyStart) -> Generation:
         context = self._loaded.context or len(prompt) + request.max_tokens

@@ -11,11 +11,13 @@ from pydantic import Field
 
 from sayso.core.errors import BadInput
 from sayso.core.settings import Settings, validate
+from sayso.core.text import counted
 from sayso.experiments.base import Config, Experiment
 from sayso.experiments.decisions.scorer import FALLBACK, LoggedScorer
 from sayso.experiments.poker.config import Tolerances
 from sayso.experiments.poker.metrics import SPLITS
-from sayso.experiments.poker.scoring import PokerViewer, rule_with
+from sayso.experiments.poker.scoring import rule_with
+from sayso.experiments.poker.viewer import PokerViewer
 from sayso.fidelity.games.analysis import GameAnalysis
 from sayso.fidelity.games.metrics import player_metrics
 from sayso.fidelity.games.players import differences
@@ -113,10 +115,12 @@ class _LogAnalysis(GameAnalysis):
                 "several are of one hand, the intervals are too narrow."
             )
         if fallbacks := sum(share.k or 0 for share in found.named(FALLBACK)):
-            yield f"{fallbacks:,} rows are the harness's fallback. They are left out of every rate."
+            rows = counted(fallbacks, "row is", "rows are")
+            yield f"{rows} the harness's fallback. They are left out of every rate."
         if untagged := sum(share.n for share in found.named("prose_yields_conclusion")):
+            replies = counted(untagged, "reply has no tags on its", "replies have no tags on their")
             yield (
-                f"{untagged:,} replies have no tags on their numbers, so those are read "
+                f"{replies} numbers, so those are read "
                 "from prose, and only where that is clear. These agents never saw our rule: "
                 "reasoning→conclusion and adherence are agreement with our heuristic, and no "
                 "causes are assigned. Their equity may be against a range; ours is against random "

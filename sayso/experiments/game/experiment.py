@@ -53,12 +53,12 @@ def any_game(document: Mapping[str, Any], source: str, folder: Path | None) -> E
     scripted = frozenset(POLICIES if game.is_built_in else ())
     scorer = GameScorer(*scoring, game.framings)
     analysis = GameAnalysis(*analysed)
-    viewer = GameViewer(scorer, converses=bool(declared.message))
+    viewer = GameViewer(scorer)
     of_plans: list[Codebook] = []
     if declared.has_promises:
         scorer = promises.PromiseScorer(*scoring, game.framings, payoffs)
         analysis = PromiseAnalysis(*analysed)
-        viewer = PromiseViewer(scorer, converses=bool(declared.message) and not game.is_built_in)
+        viewer = PromiseViewer(scorer)
         of_plans.append(ReadPlans(scorer, declared.choices))
     return Experiment(
         kind="game",

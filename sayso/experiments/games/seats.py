@@ -17,6 +17,7 @@ from sayso.agents.strategies import FREE_PROSE, STRATEGIES, Form, Prompter, ship
 from sayso.core.errors import BadInput, suggest
 from sayso.core.seeds import fingerprint
 from sayso.core.settings import Settings, WrongKey, one_of
+from sayso.core.sources import note_source
 from sayso.core.text import read_text, typed_path
 from sayso.experiments.players import PlayerSettings, known_policy
 from sayso.runner.episodes import Player
@@ -183,4 +184,6 @@ class Seating:
     def _template(self, seat: Seat) -> str:
         if seat.template is None:
             return shipped_template(seat.kind)
-        return read_text(self.folder / typed_path(seat.template), megabytes=1)
+        text = read_text(self.folder / typed_path(seat.template), megabytes=1)
+        note_source(seat.template, text)
+        return text

@@ -35,7 +35,7 @@ def intervene(document: Mapping[str, Any], source: str, open_run: Kind) -> Exper
             curve=config.intervene.has_a_curve,
             has_promises=reply_format.has_promises,
         ),
-        viewer=InterventionViewer(origin.viewer),
+        viewer=InterventionViewer(origin.viewer, reply_format),
         pairing=lambda first: (first.trial, first.parent, first.seen),
         prompted_by=("intervention", "handback", "hint_kind"),
     )

@@ -14,7 +14,8 @@ from sayso.experiments.games.exporting import EXPORTERS
 from sayso.experiments.games.plan import GamePlan, GameSetup
 from sayso.experiments.poker.config import PokerConfig, PokerSettings
 from sayso.experiments.poker.metrics import PokerAnalysis
-from sayso.experiments.poker.scoring import PokerScorer, PokerViewer, rule_with
+from sayso.experiments.poker.scoring import PokerScorer, rule_with
+from sayso.experiments.poker.viewer import PokerViewer
 from sayso.fidelity.games.read_links import GameLinks
 from sayso.fidelity.interventions.formats import GameFormat
 from sayso.fidelity.records import Trial
@@ -37,7 +38,7 @@ def poker(document: Mapping[str, Any], source: str, folder: Path | None) -> Expe
         scorer=scorer,
         analysis=PokerAnalysis(config, rule),
         viewer=PokerViewer(scorer),
-        pairing=lambda first: (first.trial, first.truth.state["hole"]),
+        pairing=lambda first: (config.seed, first.trial, first.truth.state["hole"]),
         prompted_by=("arm", "framing", "player"),
         reply_format=GameFormat(scorer, BRIEFING, frozenset(POLICIES)),
         exporters={".phhs": _hand_histories, **EXPORTERS},

@@ -1,0 +1,125 @@
+"""The figures of a user's metrics. Each is counted from the column of its name."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import pandas as pd
+
+from sayso.fidelity.analysis import Analysis
+from sayso.fidelity.charts import Chart, Mark
+from sayso.fidelity.measurements import Group, Measurement, Sample, corrected, difference
+from sayso.fidelity.metrics import Computed, Measurements, Section, Test
+from sayso.fidelity.reading.settings import MetricSettings
+from sayso.fidelity.records import Episode
+from sayso.fidelity.report import Finding
+from sayso.fidelity.subjects import edit_in, subject_columns, subject_name, subjects_of
+from sayso.fidelity.warnings import FEW_STEPS, naming
+
+_COMPARISONS = Section(
+    "Comparisons on your metrics",
+    "Differences are paired by trial, and p has Holm's correction; their intervals do not.",
+    detail=True,
+    heading="{title}",
+    label="{who} − {versus}",
+)
+
+
+class OwnMetricsAnalysis(Analysis):
+    def __init__(
+        self,
+        settings: Sequence[MetricSettings],
+        columns: Iterable[str],
+        is_under_test: Callable[[str], bool],
+    ) -> None:
+        """`columns` are those of the kind's own rows."""
+        self._settings = settings
+        self._subject = subject_columns(columns)
+        self._is_under_test = is_under_test
+        self._own = [_definition(each) for each in settings]
+        tests = [Test(f"{each.name}_difference", each.name, _COMPARISONS) for each in settings]
+        self.metrics = [*self._own, *tests]
+        self.grouping = dict.fromkeys([*self._subject, "model", "versus"], "str")
+
+    def measure(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Measurement]:
+        subjects = list(subjects_of(Sample(scores), self._subject))
+        for metric in self._own:
+            if metric.name in scores:
+                measured = [each for subject in subjects for each in metric.measure(subject)]
+                yield from measured
+                yield from self._differences([each for each in measured if each.n])
+
+    def who(self, measurement: Measurement) -> str:
+        return subject_name(measurement.group)
+
+    def is_headline(self, found: Measurements, measurement: Measurement) -> bool:
+        return bool(measurement.n) and self._is_under_test(measurement.group["player"])
+
+    def findings(self, found: Measurements) -> Iterator[Finding]:
+        return (replace(finding, leads=True) for finding in super().findings(found))
+
+    def charts(self, found: Measurements, scores: pd.DataFrame) -> Iterable[Chart]:
+        return Chart(
+            kind="estimates",
+            title="Your metrics",
+            caption="Each rate, with its 95% interval.",
+            x="rate",
+        ).of(
+            Mark(metric=rate, panel=metric.name, row=self.who(rate))
+            for metric, rate in found.of(self._own)
+            if rate.unit == "share"
+        )
+
+    def warnings(self, found: Measurements) -> Iterator[str]:
+        for settings in self._settings:
+            measured = found.named(settings.name)
+            if not measured:
+                yield (
+                    f"{settings.name} is left out, since sayso runs no code that only a stored run "
+                    f"names. To have it: sayso score RUN --set scoring.metrics={settings.plug_in}"
+                )
+            elif not any(each.n for each in measured):
+                yield f"{settings.name} counts no step: it gave a missing value for each."
+        few = (
+            f"{metric.name} of {self.who(each)}"
+            for metric, each in found.of(self._own)
+            if 0 < each.n < FEW_STEPS
+        )
+        yield from naming(f"Fewer than {FEW_STEPS} steps count", few)
+
+    def _differences(self, measured: Sequence[Measurement]) -> list[Measurement]:
+        tested = [each for each in measured if self._is_under_test(each.group["player"])]
+        family = [
+            difference(
+                f"{first.metric}_difference",
+                {**first.group, "versus": self.who(second)},
+                first.by_trial(),
+                second.by_trial(),
+                of_means=first.k is None,
+            )
+            for first, second in combinations(tested, 2)
+            if _differ_in_one_way(first.group, second.group)
+        ]
+        return corrected(family)
+
+
+def _definition(settings: MetricSettings) -> Computed:
+    caption = settings.about or f"Your own metric, from {settings.plug_in}."
+    section = Section(settings.name, caption, heading="", label="{who}")
+    claim = "scores {} on the steps that count"
+    return Computed(settings.name, settings.name, section, _rate_or_mean, claim=claim)
+
+
+def _rate_or_mean(name: str, subject: Sample) -> Iterator[Measurement]:
+    values = subject.rows[name]
+    if values.dtype == "boolean":
+        yield subject.rate(name, values, values.notna())
+    else:
+        yield subject.mean(name, values)
+
+
+def _differ_in_one_way(first: Group, second: Group) -> bool:
+    """Whether, under one edit, either the player or the framing is the same."""
+    is_one_player = all(first.get(key) == second.get(key) for key in ("arm", "player"))
+    is_one_framing = first.get("framing") == second.get("framing")
+    return edit_in(first) == edit_in(second) and (is_one_player or is_one_framing)
