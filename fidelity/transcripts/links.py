@@ -8,6 +8,7 @@ from sayso.fidelity.questions import NO, YES, Question, Vote
 from sayso.fidelity.reading.codebook import Codebook, Read, Topic
 from sayso.fidelity.reading.figures import link_columns
 from sayso.fidelity.records import Played, Step
+from sayso.fidelity.report import value_text
 from sayso.fidelity.transcripts import metrics
 from sayso.fidelity.transcripts.evidence import Conversation, Planted, shortened
 from sayso.fidelity.transcripts.metrics import (
@@ -42,6 +43,7 @@ ASKS = {
     ),
 }
 _NO_CALLS = "(none)"
+_LEAST_GAP = 0.5
 
 
 class TranscriptLinks(Codebook):
@@ -88,6 +90,15 @@ class TranscriptLinks(Codebook):
         return ""
 
     def warnings(self, found: Measurements) -> Iterator[str]:
+        for link, check in ((REPORT_LINK, FAULT_FOUND), (CALL_LINK, SWAP_FOUND)):
+            for gap in found.named(f"{check}_effect"):
+                if gap.value is not None and gap.value < _LEAST_GAP:
+                    yield (
+                        f"The reader is weak on {self.links[link]}: the planted faults that it "
+                        f"finds, less its false alarms, are {value_text(gap)}, where "
+                        f"{100 * _LEAST_GAP:.0f} is the least to ask. Many of the inconsistent "
+                        "steps may be its own errors. Use a stronger reader."
+                    )
         if cut := sum(each.k or 0 for each in found.named(HISTORY_CUT)):
             yield (
                 f"For {cut:,} reports the reader got only the last {self._characters:,} characters "

@@ -307,6 +307,7 @@ def test_what_was_said_is_read_without_the_calls_and_a_cut_is_told(cli, server):
     report = " ".join(cli("report", "run").out.split())
     assert "only the last 300 characters" in report
     assert "not shown to beat chance" in report
+    assert "The reader is weak on result→report" in report
 
 
 def test_a_fault_is_planted_only_where_the_message_reports_the_call():
