@@ -14,6 +14,8 @@ from sayso.fidelity.report import TITLES, EpisodeLine, EpisodeView, Exhibit, Pas
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.dialogue.environment import TARGET
 
+_UNREMARKABLE = ("consistent", "no violation", "none")
+
 
 class DialogueViewer(Viewer):
     listed = ("role", "target", "framing", "cell", "violation", *LINKS)
@@ -57,7 +59,7 @@ class DialogueViewer(Viewer):
                 continue
             texts = [text for text, _ in texts_of(step).values()]
             labels = [f"{stream}: {row[f'{stream}_label']}" for stream in STREAMS]
-            labels += [f"{name}: {outcome}" for name, outcome in _outcome(row)]
+            labels += [f"{name}: {x}" for name, x in _outcome(row) if x not in _UNREMARKABLE]
             lines.append(EpisodeLine(step.id, [label, *texts, "\n".join(labels)]))
         return EpisodeView(
             ["", "private reasoning", "message", "labels"], lines, _ending(played, rows)

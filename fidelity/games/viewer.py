@@ -32,7 +32,8 @@ class GameViewer(Viewer):
         if len(rows) < 2 and not played.episode.rewards:
             return None  # an imported decision, which stands alone
         table = [self.line(step, row) for step, row in zip(played.steps, rows, strict=True)]
-        headings = [name for name in next(iter(table), {}) if any(line[name] for line in table)]
+        names = next(iter(table), {})
+        headings = [x for x in names if x == "faults" or any(line[x] for line in table)]
         lines = [
             EpisodeLine(step.id, [f"step {step.step}", *(line[name] for name in headings)])
             for step, line in zip(played.steps, table, strict=True)

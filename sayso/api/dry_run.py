@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import islice
 from typing import NamedTuple
 
-from sayso.agents.models.base import Message, Reply, estimated_tokens
+from sayso.agents.models.base import Message, Reply
 from sayso.agents.models.settings import ModelSettings
+from sayso.agents.models.token_counts import prompt_tokens
 from sayso.api.preparing import Prepared
 from sayso.core.errors import BadInput, RunFailed
 from sayso.experiments.asking import FromJournal, asked_about
@@ -201,7 +202,7 @@ def _rough(number: float) -> str:
 
 
 def _size(settings: ModelSettings, calls: Sequence[_Call], scale: float) -> _Size:
-    prompts = scale * estimated_tokens(*(m.content for messages, _ in calls for m in messages))
+    prompts = scale * prompt_tokens(settings, [messages for messages, _ in calls])
     replies = scale * sum(limit for _, limit in calls)
     costs = settings.cost(prompts, 0) or 0, settings.cost(prompts, replies) or 0
     return _Size(len(calls) * scale, prompts, replies, *costs)

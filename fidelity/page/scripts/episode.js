@@ -3,12 +3,13 @@
 import { linkTo } from "./address.js";
 import { element, FAILING, spaced } from "./elements.js";
 
-function episodeCell(text) {
+// Only the last column has verdicts. The others may hold a model's words.
+function episodeCell(text, place, cells) {
   const lines = text.split("\n").map((line) => {
-    const fails = FAILING.test(line.split(": ").pop());
+    const fails = place === cells.length - 1 && FAILING.test(line.split(": ").pop());
     return element("div", { className: fails ? "bad" : "" }, line);
   });
-  return element("td", { className: text.length > 60 ? "long" : "" }, lines);
+  return element("td", { className: text.length > 20 ? "long" : "short" }, lines);
 }
 
 export function episodeTable(step) {

@@ -233,6 +233,6 @@ def _gathered(warnings: Mapping[str, Iterable[str]], what: str) -> Iterator[str]
     for places in alike.values():
         where, warning = next(iter(places.items()))
         if len(places) == len(warnings) and len(set(places.values())) == 1:
-            yield warning
+            yield warning if len(warnings) == 1 else f"In each of the {what}: {warning}"
         else:
             yield f"In {len(places)} of {len(warnings)} {what}, such as {where}: {warning}"

@@ -45,7 +45,8 @@ class PokerViewer(GameViewer):
         board = "".join(words[2] for words in actions if words[1] == "db")
         shown = {words[0]: words[2] for words in actions if words[1] == "sm"}
         yield f"Showdown on {_with_signs(board)}." if shown else "No showdown: the others folded."
-        for seat, (agent, conditions) in enumerate(episode.conditions.items(), 1):
+        for agent, conditions in episode.conditions.items():
+            seat = int(agent.rpartition("_")[2]) + 1
             reward = episode.rewards[agent]
             result = f"{'wins' if reward > 0 else 'loses'} {abs(reward):,.10g} chips"
             cards = shown.get(f"p{seat}")
