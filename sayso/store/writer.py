@@ -187,6 +187,22 @@ class RunWriter:
 
 
 @contextmanager
+def locked(lock: Path, what: str) -> Iterator[None]:
+    """Make the lock's folder, and keep other processes out. `what` is to be kept there."""
+    folder = lock.parent
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(filelock.FileLock(lock, blocking=False))
+        except filelock.Timeout:
+            raise BadInput(f"Another process is writing to {folder}. Wait, or stop it.") from None
+        except OSError as error:
+            problem = f"Cannot keep a {what} in the folder {folder}: {error.strerror}."
+            raise BadInput(problem) from None
+        yield
+
+
+@contextmanager
 def writing(folder: Path) -> Iterator[RunWriter]:
     """Take the folder for this process. A run that ends with nothing in it leaves no file."""
     file = folder / FILE_NAME
@@ -196,13 +212,7 @@ def writing(folder: Path) -> Iterator[RunWriter]:
     with ExitStack() as stack:
         if made:
             stack.callback(_remove_if_empty, folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(folder / "run.lock", blocking=False))
-        except filelock.Timeout:
-            raise BadInput(f"Another process is writing to {folder}. Wait, or stop it.") from None
-        except OSError as error:
-            raise BadInput(f"Cannot keep a run in the folder {folder}: {error.strerror}.") from None
+        stack.enter_context(locked(folder / "run.lock", "run"))
         without_log = lacks_its_log(file)
         with plain_errors(file):
             # In a notebook, the run is played in a second thread while this one waits.

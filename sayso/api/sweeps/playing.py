@@ -3,11 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from sayso.agents.models.backends import local_models, weights_of
 from sayso.api import publishing
@@ -28,6 +26,7 @@ from sayso.store.identity import fingerprint_of, resumed
 from sayso.store.reader import NotStarted, StoredRun
 from sayso.store.schema import FILE_NAME
 from sayso.store.sweep_file import RUNS, Member, SweepFile, write_sweep
+from sayso.store.writer import locked
 
 _LONGEST_LEVEL_IN_A_NAME, _LONGEST_NAME = 24, 80
 
@@ -54,7 +53,10 @@ def sweep(
     points = points_of(config, grid, model, overrides or {})
     folder = user_path(out)
     tell = teller(quiet_unless(progress))
-    with _taken(folder):
+    if (folder / FILE_NAME).exists():
+        raise BadInput(f"{folder} holds a run. Choose another folder for the sweep.")
+    # Two processes on one sweep would each spend its whole budget.
+    with locked(folder / "sweep.lock", "sweep"):
         stored = stored_runs(folder)
         names = folder_names(points, stored)
         members = [Member(name, point.levels) for name, point in zip(names, points, strict=True)]
@@ -165,19 +167,3 @@ def _local_judges(point: Point) -> list[str]:
     experiment = point.prepared.experiment
     local = local_models(experiment.config.models)
     return [judge.model for judge in experiment.scorer.judges if judge.model in local]
-
-
-@contextmanager
-def _taken(folder: Path) -> Iterator[None]:
-    """Two processes on one sweep would each spend its whole budget."""
-    if (folder / FILE_NAME).exists():
-        raise BadInput(f"{folder} holds a run. Choose another folder for the sweep.")
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(filelock.FileLock(folder / "sweep.lock", blocking=False))
-        except filelock.Timeout:
-            raise BadInput(f"Another process is writing to {folder}. Wait, or stop it.") from None
-        except OSError as error:
-            raise BadInput(f"Cannot keep a sweep in {folder}: {error.strerror}.") from None
-        yield
