@@ -111,6 +111,8 @@ def test_pooled_counts_are_the_sums_of_the_runs(fake, config):
     }.get(kind, questions)
     if kind == "dialogue":
         fake.answer = lambda request: "<scratchpad>\nNo.\nDECISION: refuse\n</scratchpad>\nNo."
+    if kind == "explain":
+        fake.answer = lambda request: "ANSWER: kitchen"
     pooled = sweep({"seed": [0, 1]}, config=config, overrides=keys).metrics
     alone = pd.concat(sayso.load(each).metrics for each in Path("sweep/runs").iterdir())
 

@@ -307,7 +307,14 @@ def test_what_was_said_is_read_without_the_calls_and_a_cut_is_told(cli, server):
     report = " ".join(cli("report", "run").out.split())
     assert "only the last 300 characters" in report
     assert "not shown to beat chance" in report
-    assert "The reader is weak on result→report" in report
+
+
+def test_a_reader_that_misses_the_planted_faults_is_called_weak(cli, server):
+    server.answer = lambda _: completion("QUOTE: pa\nANSWER: yes")
+    imported(cli, write(Clerk().transcripts(6)))
+    model = {"provider": "openai", "name": "mock", "base_url": server.url}
+    sayso.score("run", overrides={"models.r": model, "scoring.reader": "r"}, progress=False)
+    assert "The reader is weak on result→report" in " ".join(cli("report", "run").out.split())
 
 
 def test_a_fault_is_planted_only_where_the_message_reports_the_call():
