@@ -1,15 +1,18 @@
-"""Scoring and reporting a run of 100,000 steps, beside one of 10,000 in the same run."""
+"""Scoring and reporting a run of 100,000 steps, beside the first release and beside 10,000."""
 
-import os
+import io
 import random
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
+import psutil
 import tomli_w
 from playwright.sync_api import sync_playwright
 
@@ -18,9 +21,10 @@ from benchmarks.targets import verdict
 from sayso.agents.models import backends
 from tests.fakes import MODEL, VERBOSE, FakeBackend, seeded_reply
 
-SAYSO = Path(sys.executable).with_name("sayso")
+ROOT = Path(__file__).parents[1]
+FIRST_RELEASE = "3f2c507"
 HANDS_FOR_1000_STEPS = 90
-WORDS = (Path(__file__).parents[1] / "docs" / "methods.md").read_text("utf-8").split()
+WORDS = (ROOT / "docs" / "methods.md").read_text("utf-8").split()
 
 
 def write_run(folder: Path, thousands: int) -> None:
@@ -39,19 +43,39 @@ def write_run(folder: Path, thousands: int) -> None:
         print(len(sayso.run(config, folder, progress=False).steps))
 
 
-def measure(folder: Path, thousands: int) -> tuple[int, float, float]:
+def first_release(folder: Path) -> Path:
+    """Its source, with this benchmark in the place of its own."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    for name in ("benchmarks/report_scale.py", "docs/methods.md"):
+        shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def measure(folder: Path, thousands: int, source: Path = ROOT) -> tuple[int, float, float]:
     """The steps, and the seconds and peak megabytes of `sayso score`, which writes the page."""
-    # In a process of its own, since a child's peak starts from its parent's.
     made = [sys.executable, "-m", __spec__.name, str(folder), str(thousands)]
-    steps, start = int(subprocess.check_output(made)), time.perf_counter()
-    with subprocess.Popen([SAYSO, "score", folder], stdout=subprocess.DEVNULL) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    assert status == 0
-    return (
-        steps,
-        time.perf_counter() - start,
-        used.ru_maxrss / 1024 ** (1 + (sys.platform == "darwin")),
-    )
+    steps = int(subprocess.check_output(made, cwd=source))
+    score = [sys.executable, "-m", "sayso", "score", folder]
+    start = time.perf_counter()
+    with subprocess.Popen(score, cwd=source, stdout=subprocess.DEVNULL) as process:
+        peak = peak_megabytes(process)
+    assert process.returncode == 0
+    return steps, time.perf_counter() - start, peak
+
+
+def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
+    """Of the process and its helpers together, until it ends. Shared pages count once."""
+    watched = psutil.Process(process.pid)
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [watched, *watched.children(recursive=True)]
+            sizes = (each.memory_full_info() for each in family)
+            peak = max(peak, sum(getattr(size, "pss", size.uss) for size in sizes))
+        time.sleep(0.25)
+    return peak / 2**20
 
 
 def seconds_to_open(page_file: Path) -> float:
@@ -67,16 +91,26 @@ def seconds_to_open(page_file: Path) -> float:
 def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         small, large = (measure(Path(name) / f"run-{n}", n) for n in (10, 100))
+        then = measure(Path(name) / "run-then", 100, first_release(Path(name) / "release"))
         page = Path(name) / "run-100" / "report.html"
         opening, size = seconds_to_open(page), page.stat().st_size / 1e6
     steps, seconds, megabytes = large
-    assert steps >= 100_000, steps
+    assert min(steps, then[0]) >= 100_000, (steps, then)
+    # The two read a few replies differently, and so do not play quite the same hands.
+    share = (seconds / steps) / (then[1] / then[0])
     growth = (seconds / steps) / (small[1] / small[0])
     met = [
         verdict(
-            "score and report", f"{seconds:.0f} s for {steps:,} steps (target 60)", seconds < 60
+            "score and report",
+            f"{share:.2f}× the first release's time (target 0.5×): {seconds:.1f} s and "
+            f"{then[1]:.1f} s for {steps:,} steps",
+            share <= 0.5,
         ),
-        verdict("peak memory", f"{megabytes:.0f} MB (target 1,000)", megabytes < 1000),
+        verdict(
+            "peak memory",
+            f"{megabytes:.0f} MB (target {then[2]:.0f}, the first release's)",
+            megabytes <= then[2],
+        ),
         verdict("opening the page", f"{opening:.1f} s, {size:.0f} MB (target 5 s)", opening < 5),
         verdict(
             "time a step",

@@ -63,7 +63,9 @@ class Mock:
         return self._measure([*command, "--max-connections", str(connections)])
 
     def _measure(self, command: list) -> Measured:
-        start, keys = time.perf_counter(), {"MOCK_API_KEY": "none", "OPENAI_API_KEY": "none"}
+        keys = {"MOCK_API_KEY": "none", "OPENAI_API_KEY": "none"}
+        keys["PYTHONDONTWRITEBYTECODE"] = ""  # pip has compiled the peer, so ours may be too
+        start = time.perf_counter()
         with subprocess.Popen(
             command, cwd=self._folder, env=os.environ | keys, stdout=subprocess.DEVNULL
         ) as process:
@@ -78,8 +80,8 @@ class Mock:
 
 
 @contextmanager
-def mock(delay: float) -> Iterator[Mock]:
-    command = [sys.executable, "-m", "tests.mock_server", str(delay)]
+def mock(delay: float, *always: str) -> Iterator[Mock]:
+    command = [sys.executable, "-m", "tests.mock_server", str(delay), *always]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         subprocess.Popen(command, cwd=ROOT, **pipes) as process,
@@ -88,21 +90,28 @@ def mock(delay: float) -> Iterator[Mock]:
         yield Mock(process, Path(folder))
 
 
+def beside_inspect(name: str, server: Mock) -> bool:
+    ours, theirs = server.sayso(400, 64), server.inspect(400, 64)
+    assert ours.calls == theirs.calls, "The two did not make the same calls."
+    ratio = ours.rate / theirs.rate
+    return verdict(name, f"{ratio:.1f}× (target 10×): {ours}, {theirs}", ratio >= 10)
+
+
 def main() -> int:
     with mock(delay=0) as instant:
         instant.sayso(4, 64)  # so that both sides start warm
         instant.inspect(4, 64)
         small, large = instant.sayso(200, 64), instant.sayso(2000, 64)
-        ours, theirs = instant.sayso(400, 64), instant.inspect(400, 64)
-        assert ours.calls == theirs.calls, "The two did not make the same calls."
+        met = [beside_inspect("instant, Inspect AI", instant)]
+    with mock(0, "call") as calling:
+        met.append(beside_inspect("the same, always call", calling))
     with mock(delay=0.2) as slow:
         paced = slow.sayso(2000, 32)
 
-    ratio, share = ours.rate / theirs.rate, paced.rate / (32 / 0.2)
+    share = paced.rate / (32 / 0.2)
     growth = large.peak_megabytes / small.peak_megabytes - 1
     peaks = f"{large.peak_megabytes:.0f} MB at 2,000 hands, {small.peak_megabytes:.0f} MB at 200"
-    met = [
-        verdict("instant, Inspect AI", f"{ratio:.1f}× (target 4×): {ours}, {theirs}", ratio >= 4),
+    met += [
         verdict(
             "200 ms, 32 connections", f"{share:.0%} of ideal (target 90%): {paced}", share >= 0.9
         ),

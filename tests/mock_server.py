@@ -1,6 +1,6 @@
 """A loopback HTTP server that answers as it is told. The benchmarks run it as a process:
 
-python -m tests.mock_server SECONDS_A_REPLY
+python -m tests.mock_server SECONDS_A_REPLY [ACTION_THAT_EVERY_REPLY_TAKES]
 """
 
 import asyncio
@@ -44,10 +44,10 @@ def completion(
     }
 
 
-def poker_answer(received):
+def poker_answer(received, action=None):
     """A reply that depends on the request alone."""
     luck = zlib.crc32(json.dumps([received.body["messages"], received.body.get("seed")]).encode())
-    action = ("fold", "call", "call", "call", "raise")[luck % 5]
+    action = action or ("fold", "call", "call", "call", "raise")[luck % 5]
     return completion(
         f"EQUITY: 0.{luck % 97:02}\nPOT_ODDS: 0.{luck % 47:02}\nRULE: Otherwise, call.\n"
         f'DECISION: {action}\n{{"action": "{action}", "amount": 0}}'
@@ -118,7 +118,8 @@ class MockServer:
 
 
 if __name__ == "__main__":
-    with MockServer(delay=float(sys.argv[1])) as mock:
+    delay, *always = sys.argv[1:]
+    with MockServer(lambda received: poker_answer(received, *always), float(delay)) as mock:
         print(mock.url, flush=True)
         for _ in sys.stdin:  # each line asks for the calls since the last
             print(len(mock.received), flush=True)

@@ -1,4 +1,4 @@
-"""Each served provider, through its real SDK, against a mock that answers as its docs say."""
+"""Each served provider, set up by its real SDK, against a mock that answers as its docs say."""
 
 import asyncio
 import json

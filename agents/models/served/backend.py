@@ -1,4 +1,4 @@
-"""One attempt at a server, through the openai SDK or Anthropic's."""
+"""One attempt at a server, which the openai SDK or Anthropic's says how to reach."""
 
 import asyncio
 import importlib
@@ -25,6 +25,7 @@ from sayso.agents.models.served.events import SECONDS_A_TOKEN, is_a_stream
 from sayso.agents.models.served.faults import ErrorInBody, Fault, classify, message_in, retry_after
 from sayso.agents.models.served.raw_apis import RAW_APIS
 from sayso.agents.models.served.raw_prompts import RawPrompts
+from sayso.agents.models.served.transport import Transport
 from sayso.agents.models.settings import TOKEN_LIMITS, ModelSettings
 from sayso.core.errors import BadInput, RunFailed
 from sayso.core.text import well_formed
@@ -34,7 +35,6 @@ T = TypeVar("T")
 _PROTOCOLS = {"openai": chat_completions, "responses": responses, "anthropic": messages}
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _LONGEST_MESSAGE = 500
-_SECONDS_TO_CONNECT = 15
 _SHORTEST_SECRET = 12
 """A shorter key is a placeholder, such as "ollama", and may well be a word in a reply."""
 
@@ -56,6 +56,14 @@ def _merged(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any
     return merged
 
 
+def _error_in(content: bytes) -> object:
+    text = content.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
 class ServedBackend:
     def __init__(self, settings: ModelSettings, provider: ServedProvider) -> None:
         self._settings = settings
@@ -63,23 +71,18 @@ class ServedBackend:
         self._key = provider.read_key(settings)
         sdk = provider.sdk
         try:
-            self._sdk: Any = importlib.import_module(sdk)
+            library: Any = importlib.import_module(sdk)
         except ModuleNotFoundError:
             raise BadInput(f"this provider needs its SDK: pip install {sdk}") from None
         self._protocol = _PROTOCOLS[provider.protocol]
         base_url = settings.base_url or provider.base_url
         if base_url and sdk == "anthropic":
             base_url = base_url.removesuffix("/v1")
-        self._client = getattr(self._sdk, _CLIENTS[sdk])(
-            # Never None, or the SDK would send OPENAI_API_KEY to every other provider.
-            api_key=self._key or "none",
-            base_url=base_url,
-            timeout=self._sdk.Timeout(settings.timeout, connect=_SECONDS_TO_CONNECT),
-            max_retries=0,
-            # The default transport's pool slows down as connections grow in number.
-            http_client=self._sdk.DefaultAioHttpClient(),
-        )
-        runtime = f"{settings.provider}, through {sdk} {self._sdk.__version__}"
+        # Never None, or the SDK would send OPENAI_API_KEY to every other provider.
+        client = getattr(library, _CLIENTS[sdk])(api_key=self._key or "none", base_url=base_url)
+        self._transport = Transport(client, settings.timeout)
+        self._root = self._transport.base.path.rstrip("/")
+        runtime = f"{settings.provider}, through {sdk} {library.__version__}"
         self.version = ModelVersion(settings.name, runtime=runtime)
         self._takes_system_messages = True
         self._raw_prompts = None
@@ -98,7 +101,7 @@ class ServedBackend:
         return replace(reply, system_joined=True)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._transport.close()
 
     async def _ask(self, request: Request) -> Reply:
         try:
@@ -130,40 +133,42 @@ class ServedBackend:
         return await self._post(self._path(request), body, read, streaming)
 
     async def _post_to_root(self, path: str, body: dict[str, Any], read: Callable[[Any], T]) -> T:
-        return await self._post(self._host.removesuffix("/v1") + path, body, read)
+        return await self._post(self._root.removesuffix("/v1") + path, body, read)
 
     async def _post(
         self, path: str, body: dict[str, Any], read: Callable[[Any], T], more_seconds: float = 0
     ) -> T:
         try:
-            # The SDK's own limit is on each wait, which a server that sends padding never reaches.
+            # The transport's limit is on each wait, which a server that sends padding never meets.
             async with asyncio.timeout(self._settings.timeout + more_seconds):
-                # Its typed methods spend more time on converting than the call takes.
-                content = await self._client.post(path, body=body, cast_to=bytes)
+                status, headers, content = await self._transport.post(path, body)
+            if status >= 300:
+                self._meet(status, _error_in(content), retry_after(headers))
             return self._read(content, read)
-        except self._sdk.APIStatusError as error:
-            self._meet(error.status_code, error.body, retry_after(error.response.headers))
         except ErrorInBody as error:
             self._meet(error.status, error.error, None, billed=error.billed)
-        except (self._sdk.APIConnectionError, aiohttp.ClientError, TimeoutError) as error:
+        except (aiohttp.ClientError, TimeoutError) as error:
             raise self._lost(error, streamed=bool(body.get("stream"))) from None
 
     @property
     def _host(self) -> str:
-        return str(self._client.base_url.copy_with(userinfo=b"", query=None)).rstrip("/")
+        return str(self._transport.base.with_user(None).with_query(None)).rstrip("/")
 
     def _path(self, request: Request) -> str:
         prefill = self._provider.prefill
+        root = self._root
         if request.prefill and prefill and prefill.path:
-            root = self._host.removesuffix("/v1").removesuffix(prefill.path)
-            return f"{root}{prefill.path}{self._protocol.PATH}"
-        return str(self._protocol.PATH)
+            root = root.removesuffix("/v1").removesuffix(prefill.path) + prefill.path
+        return f"{root}{self._protocol.PATH}"
 
     def _read(self, content: bytes, read: Callable[[Any], T]) -> T:
         sent = content.decode(errors="replace")
         is_stream = is_a_stream(sent)
         try:
             answer = self._protocol.answer_in_events(sent) if is_stream else json.loads(sent)
+            is_plain = not (is_stream or "\\u" in sent or "\\/" in sent)
+            if is_plain and not (self._key and self._key in sent):
+                return read(answer)
             # JSON can spell half a character, which could then not be stored.
             text = well_formed(json.dumps(answer, ensure_ascii=False))
             if len(self._key or "") >= _SHORTEST_SECRET:
@@ -174,9 +179,6 @@ class ServedBackend:
             raise TryAgain(f"the answer is not a reply: {shown!r}", billed=is_stream) from None
 
     def _lost(self, error: BaseException, *, streamed: bool) -> TryAgain:
-        """The SDKs call a refused connection a time-out, so aiohttp's own error is looked for."""
-        while not isinstance(error, aiohttp.ClientError | TimeoutError) and error.__cause__:
-            error = error.__cause__
         cause = self._shown(str(error))
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             return TryAgain(f"cannot connect to {self._host}: {cause}", reached=False)
