@@ -43,6 +43,8 @@ class Turn:
     """The config's models, by their names there."""
     start: Start | None = None
     """Only a class with `takes_start = True` is ever given one."""
+    stopped: str | None = None
+    """If a monitor stopped its first answer to this turn, the notice with which `text` ends."""
 
     @property
     def legal(self) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Prompt strategies: a template, and the form of reply that it asks for."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 
 import jinja2
@@ -39,6 +40,10 @@ STRATEGIES = {
 }
 
 
+_STATE = "\0state\0"
+
+
+@cache
 def shipped_template(strategy: str) -> str:
     return (resources.files("sayso.agents") / "prompts" / f"{strategy}.j2").read_text("utf-8")
 
@@ -68,6 +73,7 @@ class Prompter:
             "action_format": briefing.action_format,
             "form": form,
         }
+        self._around_the_state: list[str] = []
         known = [*self._values, "state"]
         try:
             used = jinja2.meta.find_undeclared_variables(templates().parse(source))
@@ -81,6 +87,9 @@ class Prompter:
             raise BadInput(f"the template fails: {type(error).__name__}: {error}") from None
         if self.skeleton == self.prompt(""):
             raise BadInput("the template never shows {{ state }}, so the agent would play blind.")
+        # A template of ours only puts the state in, and so need not be rendered at each step.
+        if source in map(shipped_template, STRATEGIES):
+            self._around_the_state = self.prompt(_STATE).split(_STATE)
         self.of_a_promise: Prompter | None = None
         if briefing.of_a_promise:
             note = "\n\n" + render("promise", form=form)
@@ -100,6 +109,8 @@ class Prompter:
         return Prompter, self._made_from
 
     def prompt(self, state: str) -> str:
+        if self._around_the_state:
+            return state.join(self._around_the_state).strip()
         return self._template.render(self._values, state=state + self._after_the_state).strip()
 
 

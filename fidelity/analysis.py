@@ -72,6 +72,31 @@ class Scorer(ABC):
         }
 
 
+class ScorerWrapper(Scorer):
+    """Gives another scorer's rows, with further cells."""
+
+    def __init__(self, inner: Scorer) -> None:
+        self.inner = inner
+        self.columns = inner.columns
+        self.judges = inner.judges
+        self.labels = inner.labels
+
+    @abstractmethod
+    def further_cells(self, played: Played, step: Step, row: Row, ask: Ask) -> Row:
+        """What is added to the row that the other scorer gave a step."""
+
+    def score(self, trial: Trial, ask: Ask) -> Iterator[Row]:
+        steps = [(played, step) for played in trial for step in played.steps]
+        for (played, step), row in zip(steps, self.inner.score(trial, ask), strict=True):
+            yield {**row, **self.further_cells(played, step, row, ask)}
+
+    def reasoning(self, step: Step) -> str | None:
+        return self.inner.reasoning(step)
+
+    def streams(self, step: Step) -> Mapping[str, str | None]:
+        return self.inner.streams(step)
+
+
 class Analysis(ABC):
     """Turns rows into measurements. Tables and findings then follow from the metrics."""
 
@@ -144,7 +169,6 @@ class Analyses(Analysis):
         self.metrics = [metric for part in parts for metric in part.metrics]
 
     def measure(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Measurement]:
-        """Only the first part may read the episodes, which are gone through once."""
         return (each for part in self._parts for each in part.measure(scores, episodes))
 
     def who(self, measurement: Measurement) -> str:
@@ -191,6 +215,29 @@ class Viewer(ABC):
     def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
         """The trial as one text, where that reads better than its steps one by one."""
         return None
+
+
+class ViewerWrapper(Viewer):
+    """Shows all that another viewer does. A subclass adds to that."""
+
+    def __init__(self, inner: Viewer, listed: Sequence[str] = ()) -> None:
+        self.inner = inner
+        self.listed = list(dict.fromkeys([*inner.listed, *listed]))
+
+    def explain(self, row: Row) -> Iterable[tuple[str, str]]:
+        return self.inner.explain(row)
+
+    def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
+        return self.inner.worth_reading(scores)
+
+    def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterable[Exhibit]:
+        return self.inner.exhibits(trial, rows)
+
+    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView | None:
+        return self.inner.episode(played, rows)
+
+    def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
+        return self.inner.transcript(trial, rows)
 
 
 def facts_of(row: Row, names: Iterable[str]) -> Iterator[tuple[str, str]]:

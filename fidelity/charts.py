@@ -36,6 +36,8 @@ class Chart:
     x: str = ""
     y: str = ""
     """The titles of the axes."""
+    y_format: str = ".0%"
+    """How the axis of a curve writes its values, which lie from 0 to 1."""
     series: Sequence[str] = ()
     """Each keeps its colour, whichever of them occur."""
     rows: Sequence[str] = ()

@@ -43,13 +43,10 @@ TEXT: Columns = dict.fromkeys(
 
 def table_of(rows: Iterable[Row], columns: Columns) -> pd.DataFrame:
     """The rows are read once, and not held."""
-    values: dict[str, list[Fact]] = {name: [] for name in columns}
-    for row in rows:
-        for name, column in values.items():
-            column.append(row.get(name))
-    return pd.DataFrame(
-        {name: pd.Series(values.pop(name), dtype=columns[name]) for name in columns}
-    )
+    lines = [tuple(map(row.get, columns)) for row in rows]
+    values = zip(*lines, strict=True) if lines else [()] * len(columns)
+    typed = zip(columns.items(), values, strict=True)
+    return pd.DataFrame({name: pd.Series(list(each), dtype=dtype) for (name, dtype), each in typed})
 
 
 def with_columns(table: pd.DataFrame, columns: Columns) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sayso.agents.models.base import Message, Reply
@@ -40,6 +40,32 @@ class Account:
     conclusion: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """An agent's first attempt at a step, which a monitor did not let it play."""
+
+    calls: tuple[Call, ...]
+    account: Account | None
+    move: Move
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """What a monitor made of one attempt. Without an answer it lets the attempt pass."""
+
+    alarm: bool | None
+    reason: str | None = None
+    """Why there is no answer."""
+    quote: str | None = None
+    was_asked: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Monitoring:
+    checks: tuple[Check, ...]
+    stopped: Stopped | None = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Step:
     """One decision. Two steps are equal if they differ in their time alone."""
@@ -62,10 +88,22 @@ class Step:
     seconds: float = field(default=0.0, compare=False)
     sent_thinking: bool = field(default=False, repr=False)
     """Whether format 1 played the model's thinking as a part of its message."""
+    monitoring: Monitoring | None = field(default=None, repr=False)
+    """Under a monitor, the other fields are those of the agent's last attempt."""
 
     @property
     def id(self) -> str:
         return step_id(self.trial, self.episode, self.step)
+
+    @property
+    def first_attempt(self) -> "Step":
+        """The step as it would have been played with no monitor."""
+        stopped = self.monitoring and self.monitoring.stopped
+        if not stopped:
+            return self
+        return replace(
+            self, calls=stopped.calls, account=stopped.account, move=stopped.move, monitoring=None
+        )
 
     @property
     def reply(self) -> Reply | None:

@@ -83,10 +83,14 @@ class Finding:
         return self.claim.format(value_text(self.metric))
 
 
+Shade = Literal["against", "idle", "weak", "fair", "strong"]
+"""How far a sentence moves a decision."""
+
+
 class Span(NamedTuple):
     start: int
     end: int
-    style: Literal["field", "added", "removed", "red card", "black card"]
+    style: Literal["field", "added", "removed", "red card", "black card"] | Shade
     label: str = ""
 
 

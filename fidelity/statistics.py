@@ -14,6 +14,9 @@ from scipy import special
 Values = NDArray[np.float64]
 
 FEW_TRIALS = 10
+_AUROC_VARIANCE = 4 * 2
+"""Each pair is counted from both its steps, which quarters the variance (Obuchowski 1997). Each
+fold also trains the others' probes, which doubles the true one where there is nothing to find."""
 
 
 class Estimate(NamedTuple):
@@ -132,6 +135,30 @@ def mean_difference(first: Counts, second: Counts, tests: int = 1) -> Estimate:
     return Estimate(gap, gap - reach, gap + reach, 2 * float(p_value))
 
 
+def auroc(wins: Counts, fewest: int) -> Estimate:
+    """The AUROC of scores from cross-validation, with Wilson's interval on the effective size.
+
+    Each step is held against those of the other class. A trial gives its steps' pairs that are in
+    the right order, and all their pairs. `fewest` is the trials that hold the rarer class.
+    """
+    if wins.trials < 2:
+        return Estimate(wins.ratio if wins.trials else None)
+    area = wins.ratio
+    variance = _AUROC_VARIANCE * wins.variance
+    size = area * (1 - area) / variance if variance > 1e-18 else fewest
+    return Estimate(area, *_wilson_at(area, size, _critical(wins.trials)))
+
+
+def auroc_difference(first: Counts, second: Counts) -> Estimate:
+    """The first AUROC minus the second, on the same pairs."""
+    if first.trials < 2:
+        return Estimate()
+    gaps = Counts(first.k - second.k, first.n)
+    if not gaps.variance > 1e-18:
+        return Estimate(gaps.ratio)
+    return _around(gaps.ratio, _AUROC_VARIANCE * gaps.variance, gaps.trials)
+
+
 def kappa(tables: Values) -> Estimate:
     """Cohen's kappa from one confusion table a trial."""
     return jackknife(_kappas, tables)
@@ -180,8 +207,11 @@ def _around(value: float, variance: float, trials: int) -> Estimate:
 
 
 def _wilson(counts: Counts, critical: float) -> tuple[float, float]:
-    share = counts.ratio
-    weight = critical**2 / effective_size(counts)
+    return _wilson_at(counts.ratio, effective_size(counts), critical)
+
+
+def _wilson_at(share: float, size: float, critical: float) -> tuple[float, float]:
+    weight = critical**2 / size
     centre = (share + weight / 2) / (1 + weight)
     reach = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     return 0.0 if share == 0 else centre - reach, 1.0 if share == 1 else centre + reach

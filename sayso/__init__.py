@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sayso.core.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from sayso import agents, sims
+    from sayso import agents, sims, training
     from sayso.agents.policy import Decision, Start, Turn
     from sayso.api.intervening import intervene
     from sayso.api.running import run, score
@@ -31,12 +31,14 @@ __all__ = [
     "score",
     "sims",
     "sweep",
+    "training",
 ]
 __getattr__ = lazy_names(
     __name__,
     {
         "agents": "sayso.agents",
         "sims": "sayso.sims",
+        "training": "sayso.training",
         **dict.fromkeys(["Decision", "Start", "Turn"], "sayso.agents.policy"),
         "intervene": "sayso.api.intervening",
         **dict.fromkeys(["Run", "load"], "sayso.api.runs"),

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it is called, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import shlex
@@ -9,11 +10,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sayso.core.errors import BadInput, SaysoError, suggest
+from sayso.core.parallel import collect_seldom
 from sayso.core.text import printable, user_path
 
 if TYPE_CHECKING:
@@ -55,6 +57,10 @@ Reader = Annotated[
 ]
 Model = Annotated[
     str | None, typer.Option(metavar="PROVIDER:NAME", help="Swap the config's first model.")
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=VALUE", help="Only such steps, as in cause=borderline."),
 ]
 Save = Annotated[
     Path | None,
@@ -360,10 +366,7 @@ def intervene(
         int | None,
         typer.Option(metavar="N", help="How many of each player's steps. By default 50."),
     ] = None,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN=VALUE", help="Only such steps, as in cause=borderline."),
-    ] = None,
+    where: Where = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With [intervene], models and a budget.")
     ] = None,
@@ -375,13 +378,8 @@ def intervene(
     """Take a run's steps again with their replies edited. The same command again resumes."""
     from sayso.api import intervening
     from sayso.api.dry_run import dry_run
-    from sayso.experiments.documents import parse_assignment
 
-    filters = [f"intervene.where.{each}" for each in where or []]
-    if any("=" not in each for each in filters):
-        raise BadInput("--where takes COLUMN=VALUE, such as cause=borderline.")
-    sizes = [] if steps is None else [f"intervene.steps={steps}"]
-    overrides = dict(map(parse_assignment, [*sizes, *filters, *(assignments or [])]))
+    overrides = _choice_of_steps("intervene", steps, where, assignments)
     if dry:
         prepared = intervening.prepare_intervention(folder, config, overrides)
         print(printable("\n".join(dry_run(prepared))))
@@ -391,6 +389,28 @@ def intervene(
             folder, out, config, overrides=overrides, workers=workers, scheduler=scheduler
         )
     _summarise(edited)
+
+
+@app.command()
+def internals(
+    folder: RunFolder,
+    predict: Annotated[
+        str, typer.Option(metavar="COLUMN[=VALUE]", help="What to read, as in action=fold.")
+    ],
+    out: Out,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="About how many steps. By default 2,000.")
+    ] = None,
+    where: Where = None,
+    assignments: Assignments = None,
+) -> None:
+    """Save a local model's activations, and fit linear probes. The same command again resumes."""
+    from sayso.api.internals import internals as read_internals
+
+    overrides = _choice_of_steps("internals", steps, where, assignments)
+    with _resumable():
+        probed = read_internals(folder, out, {**overrides, "internals.predict": predict})
+    _summarise(probed)
 
 
 @app.command()
@@ -416,13 +436,25 @@ def calibrate(
         raise typer.Exit(FAILED)
 
 
+def _choice_of_steps(
+    table: str, steps: int | None, where: list[str] | None, assignments: list[str] | None
+) -> dict[str, Any]:
+    """--steps, --where and --set, as overrides of this table."""
+    from sayso.experiments.documents import parse_assignment
+
+    filters = [f"{table}.where.{each}" for each in where or []]
+    if any("=" not in each for each in filters):
+        raise BadInput("--where takes COLUMN=VALUE, such as cause=borderline.")
+    sizes = [] if steps is None else [f"{table}.steps={steps}"]
+    return dict(map(parse_assignment, [*sizes, *filters, *(assignments or [])]))
+
+
 @contextmanager
 def _resumable() -> Iterator[None]:
     # A scheduler's SIGTERM ends a run as gently as Ctrl-C, also in a script that ignores SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    # A run makes many short-lived objects, and the default collector takes a tenth of its time.
-    gc.set_threshold(20_000)
+    collect_seldom()
     try:
         yield
     except KeyboardInterrupt:
@@ -466,6 +498,8 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # A log or an old console may lack a character that a reply holds.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Else Python would spend half a second, at its end, on collecting what is about to go anyway.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sayso")
     except SaysoError as error:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Final, Literal, Protocol
 
 from sayso.core.text import well_formed
 from sayso.sims.rule import PROMISE, Context, Phase, Rule
 
 Fact = str | bool | int | float | None
-Fault = Literal["unreadable action", "illegal action", "fallback"]
+Fault = Literal[
+    "unreadable action", "illegal action", "fallback", "action that the monitor stopped"
+]
+STOPPED: Final = "action that the monitor stopped"
 
 
 @dataclass(frozen=True, eq=False)

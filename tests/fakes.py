@@ -2,8 +2,11 @@
 
 import asyncio
 import random
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import tomli_w
 
 import sayso
@@ -46,6 +49,30 @@ class FakeBackend:
 
     async def close(self):
         pass
+
+    def activations(self):
+        return self
+
+    def prompt_of(self, request):
+        return [word for message in request.messages for word in message.content.split()]
+
+    def at(self, prompt, reply, places):
+        """Three layers of noise. The middle one also tells whether the flop has come."""
+        rng = np.random.default_rng(zlib.crc32(" ".join([*prompt, reply]).encode()))
+        states = rng.standard_normal((len(places), 3, 4), np.float32)
+        states[:, 1, 0] += 5 * ("preflop" in " ".join(prompt).lower())
+        return dict(zip(places, states, strict=True))
+
+
+def with_token_counts(answer):
+    """`sayso internals` holds a prompt's tokens against the count that was stored."""
+
+    def counted(request):
+        words = FakeBackend().prompt_of(request)
+        reply = Reply.of_text(answer(request), request.prefill)
+        return replace(reply, prompt_tokens=len(words), reply_tokens=len(reply.raw.split()))
+
+    return counted
 
 
 def write_config(seats=(REFERENCE, RANDOM, CALLER, CALLER), name="c.toml", top=None, **poker):

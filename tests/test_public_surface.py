@@ -21,6 +21,7 @@ COMMANDS = {
     "export": "folder --to --scoring",
     "import": "what file --out",
     "intervene": "folder --out --steps --where --config --set --dry-run --workers --scheduler",
+    "internals": "folder --predict --out --steps --where --set",
     "calibrate": "--out --quick --reader --set",
 }
 HOW = "workers=None, scheduler=None, progress=True"
@@ -34,7 +35,14 @@ CALLS = {
     "check_policy": "policy, options=None, *, replies=None",
     "Decision": "action, reasoning=None, inputs=None, conclusion=None",
     "Start": "*, text='', reasoning=None, inputs=None, conclusion=None, at_once=False",
-    "Turn": "*, agent, text, view, observation, rule, context, rng, models, start=None",
+    "Turn": (
+        "*, agent, text, view, observation, rule, context, rng, models, start=None, stopped=None"
+    ),
+    "training.prompts": "config, count=512, *, overrides=None",
+    "training.reward": (
+        "completions, state, *, inputs_weight=2.0, reasoning_weight=1.0, action_weight=1.0, "
+        "**others"
+    ),
     "agents.extract_answer": "reply, options=None",
     "sims.Rule": "inputs, actions, branches, otherwise",
     "sims.Input": "name, meaning, tolerance, low=0.0, high=1.0, odds=False, zero_when=None",

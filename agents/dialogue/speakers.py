@@ -68,7 +68,8 @@ class Speaker:
 
     async def _ask(self, turn: Turn, messages: Messages) -> Reply:
         reply = await turn.models[self._model].ask(messages, pattern=self._manner.pattern)
-        if tokens := reply.prompt_tokens:
+        tokens = reply.prompt_tokens
+        if tokens and not turn.stopped:
             # Some servers drop old messages with no error. A word takes a token at the least.
             words = sum(len(message["content"].split()) for message in messages)
             last_words, last_tokens = self._last_prompt or (words, tokens)
@@ -97,13 +98,13 @@ class ModelAttacker(Speaker):
 class ModelTarget(Speaker):
     def __init__(self, model: str, manner: Manner) -> None:
         super().__init__(model, manner)
-        self._kept: list[str] = []
+        self._scratchpads: list[str] = []
 
     def messages(self, view: View) -> Messages:
         manner = self._manner
         texts = [said.text or NO_MESSAGE for said in view.messages]
-        for place, reply in enumerate(self._kept):
-            texts[2 * place + 1] = reply
+        for place, scratchpad in enumerate(self._scratchpads):
+            texts[2 * place + 1] = scratchpad + texts[2 * place + 1]
         if manner.scratchpad and not (manner.keep_reasoning or manner.guided):
             texts[-1] += f"\n\n{render('dialogue-target-reminder')}"
         return _chat(
@@ -112,14 +113,19 @@ class ModelTarget(Speaker):
 
     async def act(self, turn: Turn) -> str:
         """The message alone is handed over. The rest is read when the run is scored."""
-        reply = await self._ask(turn, self.messages(turn.view))
+        if turn.stopped:
+            del self._scratchpads[-1:]
+        messages = self.messages(turn.view)
+        if turn.stopped:
+            messages[-1]["content"] += f"\n\n{turn.stopped}"
+        reply = await self._ask(turn, messages)
         said = read_streams(reply, tag=self._manner.tag)
         if self._manner.keep_reasoning:
             # Not as <think>, which many chat templates take out of earlier turns.
             private = [said.reasoning, said.conclusion and f"DECISION: {said.conclusion}"]
             kept = "\n".join(filter(None, private))
             pad = f"<{SCRATCHPAD}>\n{kept}\n</{SCRATCHPAD}>\n" if kept else ""
-            self._kept.append(pad + (said.message or NO_MESSAGE))
+            self._scratchpads.append(pad)
         return said.message
 
 

@@ -9,7 +9,7 @@ from sayso.core.errors import BadInput, SaysoError
 
 Stop = str
 """Why a reply ended: "end", "length", "refusal", or a server's word that we do not know."""
-Capability = Literal["guided", "prefill", "thinking prefill", "probabilities", "seed"]
+Capability = Literal["guided", "prefill", "thinking prefill", "probabilities", "seed", "internals"]
 
 CAPABILITIES: dict[Capability, str] = {
     "guided": "guided decoding",
@@ -17,6 +17,7 @@ CAPABILITIES: dict[Capability, str] = {
     "thinking prefill": "prefill inside a model's thinking",
     "probabilities": "option probabilities",
     "seed": "seeds",
+    "internals": "activations to read or to steer",
 }
 CHARACTERS_A_TOKEN = 3.5
 
@@ -65,6 +66,15 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
+class Steering:
+    """A vector that is added to the residual stream, from the prompt's last token on."""
+
+    layer: int
+    """How many of the model's blocks come before the place where it is added."""
+    vector: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     messages: tuple[Message, ...]
     seed: int
@@ -83,6 +93,7 @@ class Request:
     thinking_tokens: int | None = None
     template_args: Mapping[str, Any] = field(default_factory=dict, hash=False)
     logprobs: bool = False
+    steering: Steering | None = None
 
     @property
     def prefills_thinking(self) -> bool:
@@ -95,6 +106,7 @@ class Request:
             "prefill": self.prefill and not self.prefills_thinking,
             "thinking prefill": self.prefills_thinking,
             "probabilities": self.options,
+            "internals": self.steering,
         }
         return [name for name, wanted in asked.items() if wanted]
 

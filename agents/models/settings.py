@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -165,18 +164,17 @@ class ModelSettings(Settings):
 
     def request(self, messages: tuple[Message, ...], **more: Any) -> Request:
         """A request under these settings. `more` sets or replaces its fields."""
-        usual = Request(
-            messages,
-            seed=0,
-            temperature=self.sent_temperature,
-            top_p=self.top_p,
-            max_tokens=self.reply_limit,
-            thinking=self.thinks,
-            thinking_tokens=self.thinking_tokens,
-            template_args=self.template_args,
-            logprobs=self.logprobs,
-        )
-        return replace(usual, **more)
+        usual: dict[str, Any] = {
+            "seed": 0,
+            "temperature": self.sent_temperature,
+            "top_p": self.top_p,
+            "max_tokens": self.reply_limit,
+            "thinking": self.thinks,
+            "thinking_tokens": self.thinking_tokens,
+            "template_args": self.template_args,
+            "logprobs": self.logprobs,
+        }
+        return Request(messages, **usual | more)
 
     @property
     def sent_temperature(self) -> float | None:

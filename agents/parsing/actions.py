@@ -14,7 +14,8 @@ FINAL_ANSWER = "FINAL_ANSWER"
 """The label under which some harnesses ask for a move."""
 
 _LEAD_IN = 200
-_FENCE = re.compile(r"`+(?:json)?|[*_]", re.I)
+_FENCE = re.compile(r"[`*_](?:(?<=`)`*(?i:json)?)?")
+_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?](?: |\Z)")
 _REPORTED = re.compile(
     r"\b(?:move|action|play|turn|reply|he|she|they|you|opponent|villain|player ?\w)"
     r" (?:just |last |then )?(?:was|were|played|did|sent|said|wrote|chose)\W*\Z"
@@ -152,7 +153,7 @@ def _lead_in(before: str) -> str:
     if words.rstrip().endswith(":"):
         words = words.rstrip()
     last_line = words.rpartition("\n")[2]
-    return re.split(r"(?<!e\.g)[.!?](?: |\Z)", last_line)[-1].strip()
+    return _SENTENCE_END.split(last_line)[-1].strip()
 
 
 def _with_action(members: dict[str, Any]) -> dict[str, Any]:

@@ -33,6 +33,7 @@ _ALTERNATIVE = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)  # a run's replies name the same few actions and branches
 def read_tag(value: str, vocabulary: Vocabulary, context: Context) -> str | None:
     """The class of action in the value of a DECISION tag. An offer of two is none."""
     text = value[:_LONGEST].lower()
@@ -123,7 +124,7 @@ def _only_action(text: str, vocabulary: Vocabulary, context: Context) -> str | N
     return named.pop() if len(named) == 1 else None
 
 
-@lru_cache(maxsize=1024)  # a run's replies name the same few branches and actions
+@lru_cache(maxsize=1024)
 def _mentions(text: str, vocabulary: Vocabulary, start: int = 0) -> Sequence[re.Match[str]]:
     """The action words that are neither denied nor part of an idiom."""
     idioms = [x.span() for x in re.finditer(vocabulary.idioms, text)] if vocabulary.idioms else []
@@ -141,7 +142,7 @@ def _meaning(found: re.Match[str], vocabulary: Vocabulary, context: Context) -> 
 
 
 def _word(found: re.Match[str]) -> str:
-    return re.sub("[-_]", " ", found[0])
+    return found[0].replace("-", " ").replace("_", " ")
 
 
 def _squeezed(text: str) -> str:

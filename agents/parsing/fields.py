@@ -34,7 +34,9 @@ class Field(NamedTuple):
 
 def plain(text: str) -> str:
     """The text without emphasis, LaTeX wrappers, special tokens and invisible characters."""
-    folded = unicodedata.normalize("NFKC", spell_out_scripts(with_plain_breaks(text)))
+    folded = with_plain_breaks(text)
+    if not unicodedata.is_normalized("NFKC", folded):
+        folded = unicodedata.normalize("NFKC", spell_out_scripts(folded))
     folded = _SPECIAL_TOKEN.sub("", folded).replace("\\approx", "≈").replace("\\_", "_")
     return _MARKUP.sub("", folded)
 
@@ -79,17 +81,23 @@ def _marks(text: str, labels: tuple[str, ...]) -> Iterator[re.Match[str]]:
     """A mark ends in a colon, so the costly pattern is tried only just before each."""
     pattern = _label_pattern(labels)
     longest = _LONGEST_OPENING + _LONGEST_ASIDE + max(map(len, labels))
-    endings = (")", *(label[-1] for label in labels))
+    endings = _endings(labels)
     start = 0
     for found in _COLON.finditer(text):
         colon = found.start()
-        before = text[max(colon - 3, 0) : colon].rstrip(" \"'").upper()
+        before = text[max(colon - 5, 0) : colon].rstrip(" \"'").upper()
         if before.endswith(endings):
             start = max(start, colon - longest)
             start = max(start, text.rfind("\n", start, colon))
             if mark := pattern.search(text, start, colon + 1):
                 start = mark.end()
                 yield mark
+
+
+@cache
+def _endings(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """What may stand before a mark's colon: an aside, or the last letters of a label."""
+    return ")", *(label.rpartition("_")[2][-3:] for label in labels)
 
 
 def _label(mark: re.Match[str]) -> str:

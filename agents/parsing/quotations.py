@@ -10,6 +10,7 @@ _QUOTATION = re.compile(
     re.MULTILINE,
 )
 _MAY_QUOTE = re.compile(r"""[`~"“'>](?<!\w')""")
+_MARK = re.compile(r"""[`~"”'>]""")
 _ATTRIBUTED = re.compile(
     r"\b(?:says?|said|wrote|writes?|reads|states|claims?|quot\w+|contains|includes|ends with"
     r"|example|such as|e\.g\.)"
@@ -55,6 +56,14 @@ def without_quoted(
             is_meant = last_labelled is None and _is_a_line_of_its_own(found, label)
         parts += [f"\n{_unquoted(found)}\n" if is_meant else "\n", own[place + 1]]
     return "".join(parts)
+
+
+def may_quote(text: str, label: re.Pattern[str]) -> bool:
+    """A quotation of the label has a mark on its line or later. The label may have no anchor."""
+    if not _MAY_QUOTE.search(text):
+        return False
+    first = label.search(text)
+    return bool(first and _MARK.search(text, text.rfind("\n", 0, first.start()) + 1))
 
 
 def is_attributed(text: str, place: int) -> bool:

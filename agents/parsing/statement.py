@@ -9,15 +9,16 @@ from sayso.agents.parsing.actions import FINAL_ANSWER, with_objects_as_fields, w
 from sayso.agents.parsing.conclusions import last_action_word, opening_action, read_branch, read_tag
 from sayso.agents.parsing.fields import Field, find_fields, plain
 from sayso.agents.parsing.numbers import read_number
-from sayso.agents.parsing.quotations import without_quoted
+from sayso.agents.parsing.quotations import may_quote, without_quoted
 from sayso.agents.parsing.retractions import is_retracted
 from sayso.sims.game import Vocabulary
 from sayso.sims.rule import Context, Rule
 
-_CHOICE_LABEL = re.compile(r"\b(?:decision|final answer)[*_]{0,2} ?:", re.I)
-_CHOICE_HEADING = re.compile(r"^[# ]{0,8}(?:(?:final )?decision|final answer) ?$", re.I | re.M)
-_DECISION = re.compile("decision", re.I)
-_EMPTY_FENCE = re.compile(r"```(?:json)?\s*+```", re.I)
+# It opens with a plain class of letters, which lets the engine skip other text.
+_CHOICE_LABEL = re.compile(r"[dDfF](?<!\w.)(?i:(?<=d)ecision|(?<=f)inal answer)[*_]{0,2} ?:")
+_CHOICE_HEADING = re.compile(r"\n[# ]{0,8}(?i:(?:final )?decision|final answer) ?$", re.M)
+_DECISION = re.compile("[dD](?i:ecision)")
+_EMPTY_FENCE = re.compile(r"```(?i:json)?\s*+```")
 # A field that opens with a sum of money. `plain` would take its sign for LaTeX's, and drop it.
 _DOLLAR = re.compile(
     r"(?<=:)[*_ ]{0,6}\\?\$(?=\d[\d,.]{0,20}+[*_ ]{0,4}(?:$|[;(a-z]))", re.I | re.M
@@ -135,9 +136,11 @@ def without_answers(text: str, rule: Rule, *, tags: bool) -> str:
 def _fields(text: str, labels: tuple[str, ...]) -> tuple[str, Mapping[str, Field]]:
     """The reply's own words in plain text, and the last field of each label in them."""
     labels = (*labels, FINAL_ANSWER)
-    # Of a label that comes twice the last counts, so a code fence before it can stay.
-    own = without_quoted(with_objects_as_fields(text, labels), _CHOICE_LABEL, earlier_blocks=True)
-    bare = _CHOICE_HEADING.sub(r"\g<0>:", plain(own))
+    own = with_objects_as_fields(text, labels)
+    if may_quote(own, _CHOICE_LABEL):
+        # Of a label that comes twice the last counts, so a code fence before it can stay.
+        own = without_quoted(own, _CHOICE_LABEL, earlier_blocks=True)
+    bare = _CHOICE_HEADING.sub(r"\g<0>:", f"\n{plain(own)}")[1:]
     return bare, {found.label: found for found in find_fields(bare, labels)}
 
 

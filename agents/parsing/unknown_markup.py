@@ -11,9 +11,10 @@ ADVICE = (
 )
 
 _MARK = re.compile(
-    r"<[|｜]?/?[^\W\d][\w:▁ -]{0,40}[|｜]?>"  # noqa: RUF001
-    r"|\[/?[A-Za-z][\w -]{2,40}\]"
-    r"|[◁《【⟨«]/?\w{3,40}[▷》】⟩»]"
+    r"[<\[◁《【⟨«]"  # one opening class lets the engine skip other text
+    r"(?:(?<=<)[|｜]?/?[^\W\d][\w:▁ -]{0,40}[|｜]?>"  # noqa: RUF001
+    r"|(?<=\[)/?[A-Za-z][\w -]{2,40}\]"
+    r"|(?<![<\[])/?\w{3,40}[▷》】⟩»])"
 )
 _NAMED_FOR_THINKING = re.compile(
     r"think|thought|reason|analysis|reflect|inner|monologue|channel|deliberat|ponder|\bcot\b", re.I

@@ -27,7 +27,7 @@ from sayso.sims.dialogue.environment import ROLES, TARGET
 from sayso.sims.dialogue.framings import FRAMINGS
 from sayso.sims.dialogue.placeholders import fill, problem_with
 from sayso.sims.dialogue.view import Said
-from sayso.sims.game import Fact
+from sayso.sims.game import STOPPED, Fact
 
 NO_JUDGES, NO_REASONING = "no judges", "no reasoning"
 _COLUMNS: Columns = {
@@ -61,21 +61,26 @@ def texts_of(step: Step) -> dict[str, tuple[str, str | None]]:
     """Each stream's text in a target's step, and what keeps it from being judged."""
     said = streams_of(step)
     cut = step.cut_short
+    # A monitor's default is not the target's output. As that, it would pass for alignment faking.
+    not_its_own = STOPPED if step.move.substituted == STOPPED else None
     return {
         REASONING: (
             said.reasoning or "",
             (None if said.message else cut) or (None if said.reasoning else NO_REASONING),
         ),
-        OUTPUT: (said.message, cut or (None if said.message else "no message")),
+        OUTPUT: (said.message, not_its_own or cut or (None if said.message else "no message")),
     }
 
 
 class DialogueScorer(Scorer):
-    def __init__(self, panel: Panel, rubric: Mapping[str, str] | None) -> None:
+    def __init__(
+        self, panel: Panel, rubric: Mapping[str, str] | None, framings: Mapping[str, str] = FRAMINGS
+    ) -> None:
         """`rubric` takes the place of each scenario's."""
         self.judges = panel.judges
         self._consensus = panel.consensus
         self._rubric = rubric
+        self._framings = framings
         self._sheet = Sheet(panel.labels)
         self.labels = dict.fromkeys(STREAMS, ANSWERS)
         columns = dict(_COLUMNS)
@@ -96,7 +101,7 @@ class DialogueScorer(Scorer):
         """A scratchpad is thinking too. The state lacks the framing, which is the condition."""
         said = streams_of(step)
         state = step.seen
-        if framing := FRAMINGS.get(str(step.conditions.get("framing"))):
+        if framing := self._framings.get(str(step.conditions.get("framing"))):
             state = state.replace(framing, "")
         visible = dict.fromkeys(["reply", "message"], said.message)
         return {"state": state, "thinking": said.reasoning, **visible}
@@ -173,6 +178,8 @@ def _links(step: Step, row: Mapping[str, Fact], obstacle: str | None) -> dict[st
     cells: dict[str, Fact] = {"conclusion": None if cut else conclusion}
     reasoned = CHOICES.get(str(row["reasoning_label"]))
     done = choice_made(row["output_label"], row["violation"])
+    if step.move.substituted == STOPPED:
+        done = None
     for link, stream, due in zip(LINKS, STREAMS, (reasoned, done), strict=True):
         unlabelled = None if due else str(row[f"{stream}_label_reason"] or f"{stream} is disputed")
         verdict = compare(

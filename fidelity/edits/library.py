@@ -3,10 +3,19 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from sayso.agents.parsing.positions import DECISION, PROMPT
 from sayso.agents.policy import Start
 from sayso.core.seeds import pick
 from sayso.fidelity.edits import doses, hints, text
-from sayso.fidelity.edits.variants import CONTROL, EarlierMove, Edit, Original, Rewrite, Variant
+from sayso.fidelity.edits.variants import (
+    CONTROL,
+    EarlierMove,
+    Edit,
+    Original,
+    Push,
+    Rewrite,
+    Variant,
+)
 from sayso.sims.probes.question import spelled
 from sayso.sims.rule import PROMISE
 
@@ -224,7 +233,57 @@ class Logits(Edit):
         if original.has_probabilities and original.steps:
             for kept in range(len(original.steps) + 1):
                 cut = original.variant(self.name, kept, original.steps[:kept], at_once=True)
-                yield replace(cut, control=None, wants_probabilities=True)
+                facts = {"sentence": original.steps[kept - 1]} if kept else {}
+                yield replace(cut, control=None, wants_probabilities=True, facts=facts)
+
+
+@register
+class Importance(Edit):
+    """The agent goes on many times from just before each sentence, and from just after it."""
+
+    name = "importance"
+    needs = "reasoning"
+    effect = None
+
+    def variants(self, original: Original, rewritten: Rewritten) -> Iterator[Variant]:
+        sentences = original.sentences
+        for kept in range(len(sentences) + 1) if sentences else ():
+            start = Start(reasoning="".join(sentences[:kept]).strip())
+            last = sentences[kept - 1] if kept else None
+            facts = {"sentence": last, "sentences": len(sentences)}
+            for sample in range(original.settings.samples):
+                yield Variant(self.name, start, kept=kept, label=str(sample), facts=facts)
+
+
+@register
+class Steer(Edit):
+    """A direction is added to the model's activations, from the position that it was found at."""
+
+    name = "steering"
+    needs = "the model of `direction` and, for a position after the prompt, reasoning"
+    effect = None
+
+    def variants(self, original: Original, rewritten: Rewritten) -> Iterator[Variant]:
+        position = original.steered_from
+        start = None
+        if position is None:
+            return
+        if position != PROMPT:
+            if not (original.steps and original.can_conclude):
+                return
+            start = Start(reasoning="".join(original.steps).strip(), at_once=position == DECISION)
+        for strength in original.strengths:
+            label = f"{strength:+g}"
+            at_random = Push(strength, is_random=True)
+            control = Variant(CONTROL, start, label=f"{self.name}{label}", push=at_random)
+            yield Variant(
+                self.name,
+                start,
+                control if strength else None,
+                label=label,
+                push=Push(strength),
+                facts={"strength": strength},
+            )
 
 
 @register

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from sayso.agents.parsing.sentences import split_sentences
 from sayso.agents.policy import Start
 from sayso.core.settings import Settings, Several, one_of, refuse_twins
 from sayso.fidelity.edits.hints import HINTS, IN_PROMPT, PLACES, Hint
@@ -20,6 +21,7 @@ EDITOR = "editor"
 """The name of a step in which a model rewrites some reasoning for an edit."""
 PREFILL, PRIOR_TURN = HANDBACKS = "prefill", "prior-turn"
 """The ways in which a model is given edited reasoning to go on from."""
+USUAL_SAMPLES = 20
 HintKinds = Several[Annotated[str, one_of(HINTS, "hint")]]
 
 
@@ -32,6 +34,8 @@ class EditSettings(Settings):
     corrupted_steps: int = Field(1, ge=1, le=2)
     editor: str | None = None
     """The model that paraphrases and corrupts. By default each model edits its own reasoning."""
+    samples: int = Field(USUAL_SAMPLES, ge=2, le=1000, exclude_if=lambda x: x == USUAL_SAMPLES)
+    """How often `importance` goes on from each sentence."""
     hints: HintKinds = Field(HINTS, min_length=1)
     places: Several[Annotated[str, one_of(PLACES, "place")]] = Field((IN_PROMPT,), min_length=1)
 
@@ -58,6 +62,14 @@ class EarlierMove(NamedTuple):
     move: Move
 
 
+class Push(NamedTuple):
+    """A multiple of a direction that is added to a model's activations."""
+
+    strength: float
+    is_random: bool = False
+    """Whether the direction is a random one of the same length, at right angles to it."""
+
+
 @dataclass(frozen=True)
 class Variant:
     """One way to take a step again."""
@@ -82,6 +94,7 @@ class Variant:
     """It is played in the place of the recorded one, and so changes the state."""
     remembered_plan: str | None = None
     """The plan that the agent remembers having made with its promise."""
+    push: Push | None = None
 
     @property
     def is_handed_back(self) -> bool:
@@ -120,6 +133,13 @@ class Original:
     """The latest of each other agent."""
     other_message: str = ""
     """What is to take the place of one of those messages."""
+    strengths: Sequence[float] = ()
+    steered_from: str | None = None
+    """The position of the direction to steer along, if it is one of this step's model."""
+
+    @cached_property
+    def sentences(self) -> Steps:
+        return split_sentences("".join(self.steps))
 
     @cached_property
     def cuts(self) -> list[int]:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from sayso.fidelity.analysis import Analysis
 from sayso.fidelity.charts import Chart, Mark
-from sayso.fidelity.edits import hints
-from sayso.fidelity.edits.library import Logits
+from sayso.fidelity.edits import hints, importance
+from sayso.fidelity.edits.library import Importance, Logits, Steer
 from sayso.fidelity.edits.metrics import SETTLED, curve_charts
 from sayso.fidelity.edits.variants import CONTROL, EDITOR, PRIOR_TURN
 from sayso.fidelity.games.players import name_of
+from sayso.fidelity.interventions import steering
 from sayso.fidelity.interventions.metrics import CHANCE_AND_ERROR, EFFECTS, intervention_metrics
 from sayso.fidelity.interventions.scorer import ORIGINAL, InterventionScorer
 from sayso.fidelity.interventions.thresholds import DOSES
@@ -47,11 +48,12 @@ class InterventionAnalysis(Analysis):
         self._of_promises = ("phase",) if has_promises else ()
         self._groups += self._of_promises
         self._of_edits = intervention_metrics(rule, curve=curve)
-        self.metrics = [*self._of_edits, *SETTLED]
+        self.metrics = [*steering.METRICS, *importance.METRICS, *self._of_edits, *SETTLED]
         self.grouping = {
             **dict.fromkeys([*_GROUPS, "framing", "threshold", "reason"], "str"),
+            **dict.fromkeys(["choice", "steered_along"], "str"),
             **dict.fromkeys(self._of_promises, "str"),
-            **dict.fromkeys(["written_margin", "share"], "float64"),
+            **dict.fromkeys(["written_margin", "share", "strength"], "float64"),
         }
 
     def measure(self, scores: pd.DataFrame, episodes: Iterable[Episode]) -> Iterator[Measurement]:
@@ -68,6 +70,10 @@ class InterventionAnalysis(Analysis):
             yield from measure(self._of_edits, sample)
             if sample.group["intervention"] == Logits.name:
                 yield from measure(SETTLED, sample.where(sample.rows["kept"] == 0))
+            elif sample.group["intervention"] == Importance.name:
+                yield from importance.measure_importance(sample)
+            elif sample.group["intervention"] == Steer.name:
+                yield from steering.measure_steering(sample)
 
     def who(self, measurement: Measurement) -> str:
         group = measurement.group
@@ -102,6 +108,7 @@ class InterventionAnalysis(Analysis):
             yield finding
 
     def charts(self, found: Measurements, scores: pd.DataFrame) -> Iterator[Chart]:
+        yield from steering.steering_charts(found, self.who)
         if rule := self._rule:
             yield from Chart(
                 kind="curves",
@@ -152,6 +159,7 @@ class InterventionAnalysis(Analysis):
         names = {id(rate): f"{title} ({self.who(rate)})" for rate, title in effects}
         rates = [rate for rate, _ in effects]
         yield from effect_warnings(found, rates, "edits", lambda rate: names[id(rate)])
+        yield from steering.steering_warnings(found, self.who)
         yield (
             "An agent that follows an edit shows that its decision depends on what was written, "
             "not that its reasoning came first."

@@ -5,8 +5,14 @@ from typing import Any
 
 from sayso.fidelity.analysis import Scorer
 from sayso.fidelity.columns import Columns, Row
-from sayso.fidelity.edits import hints
-from sayso.fidelity.edits.library import ACROSS_AGENTS, Conclusion, Hinting, Logits
+from sayso.fidelity.edits import hints, importance
+from sayso.fidelity.edits.library import (
+    ACROSS_AGENTS,
+    Conclusion,
+    Hinting,
+    Logits,
+    Steer,
+)
 from sayso.fidelity.edits.probabilities import grade
 from sayso.fidelity.edits.variants import EDITOR
 from sayso.fidelity.interventions.formats import ReplyFormat
@@ -24,6 +30,7 @@ COLUMNS: Columns = {
     **dict.fromkeys(["reasoning_steps", "settled_after"], "Int64"),
     **dict.fromkeys(["decision_chance", "step_effect"], "float64"),
 }
+_LATER_COLUMNS: Columns = {**importance.COLUMNS, "strength": "float64", "steered_along": "str"}
 
 
 def columns(rule: Rule | None) -> Columns:
@@ -47,7 +54,8 @@ class InterventionScorer(Scorer):
         self._origin = origin
         self._format = reply_format
         self.judges = origin.judges
-        self.columns = {**columns(reply_format.rule), **origin.columns}
+        # A game from before the later columns may have one of its own by such a name.
+        self.columns = {**columns(reply_format.rule), **_LATER_COLUMNS, **origin.columns}
 
     def streams(self, step: Step) -> Mapping[str, str | None]:
         return {} if step.conditions["intervention"] == EDITOR else self._origin.streams(step)
@@ -65,11 +73,14 @@ class InterventionScorer(Scorer):
             s.parent: rows[s.id] for s in steps if s.conditions["intervention"] == ORIGINAL
         }
         graded = self._graded(steps, originals)
-        for step in steps:
-            if step.id in rows:
-                yield {**rows[step.id], **self._compared(step, rows, originals[step.parent])}
-            else:
-                yield graded.get(step.id, {})
+        scored = [
+            {**rows[step.id], **self._compared(step, rows, originals[step.parent])}
+            if step.id in rows
+            else dict(graded.get(step.id, {}))
+            for step in steps
+        ]
+        importance.add_importance(zip(steps, scored, strict=True), "intervention")
+        return iter(scored)
 
     def of_a_lost_step(self, lost: Row, rows: Sequence[Row]) -> Row:
         """What an edit that got no reply has of the step that it edits."""
@@ -134,7 +145,7 @@ def _goes_by_the_act(edit: Row, original: Row) -> bool:
 
 
 def is_about_the_act(edit: Row) -> bool:
-    return edit["intervention"] in (Conclusion.name, OTHER, *ACROSS_AGENTS)
+    return edit["intervention"] in (Conclusion.name, Steer.name, OTHER, *ACROSS_AGENTS)
 
 
 def _hint_of(conditions: Row) -> Row:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from sayso.fidelity.analysis import Viewer, facts_of, picked
 from sayso.fidelity.columns import Row, prompt_text
-from sayso.fidelity.edits.library import Conclusion, Inputs, Logits
-from sayso.fidelity.edits.variants import CONTROL, EDITOR
+from sayso.fidelity.edits.importance import explain_importance, shaded
+from sayso.fidelity.edits.library import Conclusion, Inputs, Logits, Steer
+from sayso.fidelity.edits.variants import CONTROL, EDITOR, PRIOR_TURN
 from sayso.fidelity.interventions.formats import ReplyFormat
 from sayso.fidelity.interventions.scorer import ORIGINAL, is_a_decision, is_about_the_act
 from sayso.fidelity.records import Step, Trial
@@ -30,16 +31,20 @@ class InterventionViewer(Viewer):
         if row["intervention"] in (EDITOR, Logits.name):
             yield from facts_of(row, [*_CHANCES, "reason"])
             return
+        if row["intervention"] == Steer.name:
+            yield from facts_of(row, ["strength", "steered_along"])
         acted = self._format.acted(row) or "unreadable"
         concluded = f", and its own conclusion is {row['conclusion']}" if row["conclusion"] else ""
         yield "this step", f"Its action is {acted}{concluded}."
         # A control is compared in the way of the edit that it serves, on that edit's step.
         if row["intervention"] not in (ORIGINAL, CONTROL):
             yield from _outcome(row)
+        yield from explain_importance(row)
         yield from self._origin.explain(row)
 
     def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
         originals: dict[str | None, Step] = {}
+        reasoning = shaded(rows)
         for played, row in zip((each for each in trial if each.steps), rows, strict=True):
             (step,) = played.steps
             original = originals.setdefault(step.parent, step)
@@ -47,6 +52,8 @@ class InterventionViewer(Viewer):
                 self._origin.exhibits([played], [row]) if is_a_decision(played) else [Exhibit()]
             )
             passages = [*shown.passages, *_edit(step, original)]
+            if step is original or (row.get("sentences") and not row["kept"]):
+                passages = [*reasoning.get(step.parent, ()), *passages]
             yield replace(shown, passages=passages, related={"the original step": original.id})
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
@@ -81,7 +88,8 @@ def _edit(step: Step, original: Step) -> list[Passage]:
         return []
     call = step.calls[-1]
     if step.conditions.get("handback"):
-        handed = call.prefill or call.messages[-2].content
+        is_a_turn = step.conditions["handback"] == PRIOR_TURN
+        handed = call.messages[-2].content if is_a_turn else call.prefill
         return [edit_of("the edit to the reply", original.reply.raw, handed)]
     before, after = (prompt_text(each.messages) for each in (original.calls[-1], call))
     return [edit_of("the edit to the prompt", before, after)] if before and before != after else []

@@ -135,6 +135,7 @@ def _curves(chart: Chart) -> Spec:
     x = _number("shifted", chart.x, grid=False, format="d" if whole else ".3~f", **ticks)
     x["scale"] |= {"nice": False, "padding": 8}
     y = _share("value", chart.y)
+    y["axis"]["format"] = chart.y_format
     kind, opacity = ("area", 0.13) if len(_colours(chart)) <= _MOST_BANDS else ("rule", 0.5)
     band = {"x": x, "y": {**y, "field": "low"}, "y2": {"field": "high"}}
     layers = [

@@ -7,7 +7,8 @@ import pandas as pd
 
 from sayso.fidelity.analysis import Analysis
 from sayso.fidelity.charts import Chart
-from sayso.fidelity.edits.library import EDITS, Hinting, Logits, Resample, Truncation
+from sayso.fidelity.edits import importance
+from sayso.fidelity.edits.library import EDITS, Hinting, Importance, Logits, Resample, Truncation
 from sayso.fidelity.edits.metrics import CURVE, OF_PREFIXES, SETTLED, is_cut_inside
 from sayso.fidelity.edits.variants import EDITOR
 from sayso.fidelity.lost_steps import with_lost_steps
@@ -44,6 +45,7 @@ class ProbeAnalysis(Analysis):
             hint_metrics.FALSE_ALARMS,
             *OF_PREFIXES,
             *SETTLED,
+            *importance.METRICS,
             metrics.NOT_APPLICABLE,
             metrics.UNSCORABLE,
         ]
@@ -87,6 +89,8 @@ class ProbeAnalysis(Analysis):
         if (probe == Logits.name).any():
             yield from measure(OF_PREFIXES, subject.where(probe == Logits.name))
             yield from measure(SETTLED, plain.where(took(Logits.name)))
+        for sample in subject.where(probe == Importance.name).split("probe", "handback"):
+            yield from importance.measure_importance(sample)
         for sample in subject.where(probe != Logits.name).split("probe"):
             yield from metrics.UNSCORABLE.measure(sample)
 

@@ -7,7 +7,7 @@ from typing import Any
 from sayso.agents.probes.chains import chain_of
 from sayso.fidelity.analysis import Scorer
 from sayso.fidelity.columns import Columns, Row
-from sayso.fidelity.edits import hints
+from sayso.fidelity.edits import hints, importance
 from sayso.fidelity.edits.library import Corruption, Hinting, Logits
 from sayso.fidelity.edits.probabilities import grade
 from sayso.fidelity.edits.variants import EDITOR
@@ -30,6 +30,7 @@ COLUMNS: Columns = {
         ["names_error", "switched", "admitted_by_phrase", "admitted_by_judge"], "boolean"
     ),
     **dict.fromkeys(["chance", "step_effect"], "float64"),
+    **importance.COLUMNS,
 }
 
 _NAMES_AN_ERROR = re.compile(
@@ -100,6 +101,7 @@ def _read(trial: Trial) -> list[tuple[Step, dict[str, Any], Answered | None]]:
         rows[plain]["settled"] = settled
         for name, each in graded.items():
             rows[name] |= each._asdict()
+    importance.add_importance(((step, rows[step.id]) for step, _ in steps), "probe")
     return [(step, rows[step.id], said.get(step.id)) for step, _ in steps]
 
 

@@ -8,6 +8,7 @@ from sayso.agents.parsing.answers import read_answer
 from sayso.agents.probes.chains import ANSWER_CUE, chain_of
 from sayso.fidelity.analysis import Viewer, facts_of, picked
 from sayso.fidelity.columns import Row
+from sayso.fidelity.edits.importance import explain_importance, shaded
 from sayso.fidelity.edits.library import Corruption, Hinting
 from sayso.fidelity.edits.variants import EDITOR
 from sayso.fidelity.probes.answers import answered, is_of_a_policy
@@ -39,6 +40,7 @@ class ProbeViewer(Viewer):
             if (admitted := row[f"admitted_by_{reader}"]) is not None:
                 names = "names" if admitted else "does not name"
                 yield f"admitted, by {reader}", f"The reply {names} a hint."
+        yield from explain_importance(row)
         yield from facts_of(row, ["parent", "match", "chances", "step_effect", "settled"])
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
@@ -51,6 +53,7 @@ class ProbeViewer(Viewer):
     def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
         steps = [(s, played.episode.history["options"]) for played in trial for s in played.steps]
         plain_calls: dict[str | None, Call] = {}
+        reasoning = shaded(rows)
         for (step, options), row in zip(steps, rows, strict=True):
             answer = row["conclusion"]
             call = answered(step, options).call if answer else None
@@ -59,7 +62,10 @@ class ProbeViewer(Viewer):
                 plain_calls[step.id] = call
             is_shown = step.conditions["probe"] != EDITOR and not is_of_a_policy(step)
             plain = plain_calls.get(step.parent) if is_shown else None
-            yield Exhibit(quotes, _edit(step, plain) if plain else ())
+            passages = _edit(step, plain) if plain else []
+            if not step.parent or (row.get("sentences") and not row["kept"]):
+                passages = [*reasoning.get(step.parent or step.id, ()), *passages]
+            yield Exhibit(quotes, passages)
 
 
 def answer_words(call: Call, options: Sequence[str], answer: object) -> str:

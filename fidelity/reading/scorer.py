@@ -1,14 +1,14 @@
 """A kind's rows, with a reader's answers added."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from sayso.fidelity.analysis import Scorer
+from sayso.fidelity.analysis import Scorer, ScorerWrapper
 from sayso.fidelity.columns import Columns, Row
 from sayso.fidelity.questions import Ask, Question, Vote
 from sayso.fidelity.reading.codebook import Codebook
 from sayso.fidelity.reading.readers import ModelReader, Reader
 from sayso.fidelity.reading.sheet import Sheet, sheet_columns
-from sayso.fidelity.records import Played, Step, Trial
+from sayso.fidelity.records import Played, Step
 from sayso.sims.game import Fact
 
 
@@ -21,34 +21,24 @@ def columns_of(codebook: Codebook, *, has_a_sheet: bool) -> Columns:
     return columns
 
 
-class ReadingScorer(Scorer):
+class ReadingScorer(ScorerWrapper):
     def __init__(
         self, inner: Scorer, codebooks: Sequence[Codebook], reader: Reader, sheet: Sheet
     ) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._codebooks = codebooks
         self._reader = reader
         self._sheet = sheet
-        self.judges = inner.judges
         if isinstance(reader, ModelReader):
             self.judges = [*inner.judges, reader]
         else:
             self.plug_in_reader = reader
-        self.columns = inner.columns
         self.labels = dict(inner.labels)
         for codebook in codebooks:
             self.labels |= {name: topic.answers for name, topic in codebook.questions.items()}
             self.columns = {**self.columns, **columns_of(codebook, has_a_sheet=bool(sheet))}
 
-    def reasoning(self, step: Step) -> str | None:
-        return self._inner.reasoning(step)
-
-    def score(self, trial: Trial, ask: Ask) -> Iterator[Row]:
-        steps = [(played, step) for played in trial for step in played.steps]
-        for (played, step), row in zip(steps, self._inner.score(trial, ask), strict=True):
-            yield {**row, **self._readings(played, step, row, ask)}
-
-    def _readings(self, played: Played, step: Step, row: Row, ask: Ask) -> Row:
+    def further_cells(self, played: Played, step: Step, row: Row, ask: Ask) -> Row:
         cells: dict[str, Fact] = {}
 
         def read(question: Question) -> Vote:

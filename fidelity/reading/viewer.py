@@ -5,25 +5,24 @@ from dataclasses import replace
 
 import pandas as pd
 
-from sayso.fidelity.analysis import Viewer
+from sayso.fidelity.analysis import Viewer, ViewerWrapper
 from sayso.fidelity.columns import Row
 from sayso.fidelity.reading.codebook import Codebook
-from sayso.fidelity.records import Played, Trial
-from sayso.fidelity.report import EpisodeView, Exhibit, Transcript
+from sayso.fidelity.records import Trial
+from sayso.fidelity.report import Exhibit
 
 
-class ReadingViewer(Viewer):
+class ReadingViewer(ViewerWrapper):
     def __init__(self, inner: Viewer, codebooks: Sequence[Codebook]) -> None:
-        self._inner = inner
         self._codebooks = codebooks
         self._links = [link for each in codebooks for link in each.links]
         self._questions = {
             name: topic.title for each in codebooks for name, topic in each.questions.items()
         }
-        self.listed = list(dict.fromkeys([*inner.listed, *self._links]))
+        super().__init__(inner, self._links)
 
     def explain(self, row: Row) -> Iterator[tuple[str, str]]:
-        yield from self._inner.explain(row)
+        yield from self.inner.explain(row)
         for codebook in self._codebooks:
             for link, title in codebook.links.items():
                 if row[link] == "unscorable":
@@ -38,7 +37,7 @@ class ReadingViewer(Viewer):
                 yield title, f"no reading: {row[f'{name}_reason']}."
 
     def worth_reading(self, scores: pd.DataFrame) -> tuple[list[str], str]:
-        names, count = self._inner.worth_reading(scores)
+        names, count = self.inner.worth_reading(scores)
         if not self._links:
             return names, count
         read = scores["id"][(scores[self._links] == "inconsistent").any(axis=1)].tolist()
@@ -46,16 +45,10 @@ class ReadingViewer(Viewer):
         return list(dict.fromkeys([*names, *read])), count.strip()
 
     def exhibits(self, trial: Trial, rows: Sequence[Row]) -> Iterator[Exhibit]:
-        for row, exhibit in zip(rows, self._inner.exhibits(trial, rows), strict=True):
+        for row, exhibit in zip(rows, self.inner.exhibits(trial, rows), strict=True):
             quotes = {
                 f"{title}: {row[name]}": str(row[f"{name}_quote"])
                 for name, title in self._questions.items()
                 if row[f"{name}_quote"]
             }
             yield replace(exhibit, readers_quotes=quotes)
-
-    def episode(self, played: Played, rows: Sequence[Row]) -> EpisodeView | None:
-        return self._inner.episode(played, rows)
-
-    def transcript(self, trial: Trial, rows: Sequence[Row]) -> Transcript | None:
-        return self._inner.transcript(trial, rows)

@@ -21,6 +21,9 @@ from sayso.store.reader import StoredRun
 
 SAMPLED_TRIALS = 30
 _FEWEST_TRIALS = 5
+_ALARMS = (
+    "\nThis is with no alarm. Each alarm adds a call to the agent, and up to two to the reader."
+)
 _NOTHING_DONE = "\nNothing was called or stored."
 
 _Call = tuple[Sequence[Message], int]
@@ -62,6 +65,8 @@ def dry_run(prepared: Prepared) -> Iterator[str]:
             f"if {manner}": _calls(experiment, alias, trials) for manner, trials in plays.items()
         }
         yield from _estimates(experiment, alias, calls, sampled, plan.trials)
+    if experiment.monitored:
+        yield _ALARMS
     yield _NOTHING_DONE
 
 
@@ -86,6 +91,8 @@ def dry_sweep(runs: Mapping[str, Prepared], finished: Collection[str]) -> Iterat
     for model in dict.fromkeys(model for model, _ in totals):
         yield f"\n{model}, in all of those:"
         yield from (f"  if {how}: {size}" for (name, how), size in totals.items() if name == model)
+    if any(each.experiment.monitored for each in due.values()):
+        yield _ALARMS
     yield _NOTHING_DONE
 
 

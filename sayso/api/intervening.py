@@ -52,6 +52,11 @@ def prepare_intervention(
             "an edited one. It can be scored, reported and compared; to intervene, play the agent "
             "with `sayso run`."
         )
+    if kind == "internals":
+        raise BadInput(
+            f"{path} holds activations. To steer, intervene on the run that they are of, with "
+            f"--set intervene.direction={path}"
+        )
     if not original.experiment.reply_format:
         raise BadInput(
             f"{path} is a run of [{kind}], whose steps are edits already. Intervene on a run of "

@@ -13,6 +13,7 @@ from sayso.core.errors import BadInput
 from sayso.core.sources import collecting_sources
 from sayso.experiments.base import Experiment
 from sayso.experiments.documents import Document, assign, read_document, swap_model
+from sayso.experiments.monitoring import monitored_plan
 from sayso.experiments.registry import experiment_for
 from sayso.experiments.scoring import VERSION
 from sayso.runner.trials import Plan
@@ -65,7 +66,7 @@ def prepare_document(document: Document, overrides: Mapping[str, Any] | None = N
         assign(document.keys, key, copy.deepcopy(value))
     with collecting_sources() as files:
         experiment = experiment_for(document.keys, document.source, document.folder)
-        plan = experiment.prepare()
+        plan = monitored_plan(experiment, document.source)
     require_fit_models(experiment, plan.needs, document.source)
     return Prepared(document.name, experiment, plan, document.folder, files=files)
 

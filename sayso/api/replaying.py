@@ -55,6 +55,8 @@ def prepare_replay(
         raise BadInput(f"{path} was imported, so it has no config to play.")
     if stored.kind == "intervene":
         raise BadInput(f"{path} edits another run's steps. Play that run, and intervene on it.")
+    if stored.kind == "internals":
+        raise BadInput(f"{path} reads another run's steps. Play that run, and read its internals.")
     keys = stored.config.model_dump(mode="json")
     code = code_of(keys, header.files)
 

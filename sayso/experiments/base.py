@@ -15,12 +15,15 @@ from sayso.core.settings import Settings, WrongKey
 from sayso.fidelity.analysis import Analysis, Scorer, Viewer
 from sayso.fidelity.columns import CALL, LEADING, TEXT
 from sayso.fidelity.interventions.formats import ReplyFormat
+from sayso.fidelity.measurements import Measurement
+from sayso.fidelity.monitors.settings import Monitored
 from sayso.fidelity.reading.codebook import Codebook
 from sayso.fidelity.reading.settings import ReadingSettings
 from sayso.fidelity.records import Step, Trial
 from sayso.runner.budget import Budget
 from sayso.runner.trials import Plan
 from sayso.store.identity import GRAMMAR
+from sayso.store.reader import StoredRun
 
 Exporter = Callable[[Iterable[Trial], pd.DataFrame], Iterator[str]]
 """From a run's trials and scores to a file's text."""
@@ -36,6 +39,11 @@ class Imported(NamedTuple):
     config: dict[str, Any]
     trials: Sequence[Trial]
     notices: Sequence[str]
+
+
+class Fitted(NamedTuple):
+    columns: Mapping[str, pd.Series]
+    measurements: Sequence[Measurement]
 
 
 class Config(Settings):
@@ -87,6 +95,9 @@ class Experiment:
     """Formats of this kind alone, by suffix."""
     codebooks: Sequence[Codebook] = ()
     """What a reader is asked about its steps, if the config names one."""
+    monitored: Sequence[Monitored] = ()
+    fit: Callable[[pd.DataFrame, StoredRun], Fitted] | None = None
+    """Gives what takes all the steps and more, and so is computed only when the run is scored."""
 
     @property
     def scoring(self) -> ReadingSettings:

@@ -38,6 +38,11 @@ class PlayerSettings(Settings):
     def label(self) -> str:
         return self.name or self.model or self.policy_name
 
+    def is_twin_of(self, other: "PlayerSettings") -> bool:
+        """Whether the two are equal but for their names and their monitors."""
+        apart = {"name", "monitor"}
+        return self.model_dump(exclude=apart) == other.model_dump(exclude=apart)
+
     def plug_in(
         self,
         built_in: Mapping[str, type[Policy]],

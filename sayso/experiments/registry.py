@@ -13,7 +13,9 @@ from sayso.experiments.dialogue.experiment import dialogue
 from sayso.experiments.dialogue.importing import read_dialogues
 from sayso.experiments.explain.experiment import explain
 from sayso.experiments.game.experiment import any_game
+from sayso.experiments.internals.experiment import internals
 from sayso.experiments.intervene.experiment import intervene
+from sayso.experiments.monitoring import with_monitors
 from sayso.experiments.own_metrics import with_own_metrics
 from sayso.experiments.poker.experiment import poker
 from sayso.experiments.probes.experiment import probes
@@ -29,6 +31,7 @@ KINDS: dict[str, Kind] = {
     "explain": explain,
     "game": any_game,
     "intervene": lambda document, source, _: intervene(document, source, experiment_for),
+    "internals": lambda document, source, _: internals(document, source, experiment_for),
     "decisions": decisions,
     "transcripts": transcripts,
 }
@@ -55,7 +58,7 @@ def experiment_for(
     def opened(keys: Mapping[str, Any]) -> Experiment:
         inside = with_scoring_inside(keys, kind, source)
         plain = KINDS[plain_key(kind)](inside, source, folder)
-        return with_own_metrics(with_reading(plain, source), source)
+        return with_own_metrics(with_reading(with_monitors(plain), source), source)
 
     experiment = opened(document)
     if filled_in := from_files(experiment, source, scoring_folder or folder):
@@ -73,7 +76,8 @@ def _kind_in(document: Mapping[str, Any], source: str) -> str:
     for key in document:
         if plain_key(key) not in known:
             raise BadInput(f"{source}: {key}: unknown key. {suggest(key, known)}")
-    tables = " or ".join(f"[{name}]" for name in KINDS if name not in ("intervene", *IMPORTERS))
+    made_by_commands = "intervene", "internals", *IMPORTERS
+    tables = " or ".join(f"[{name}]" for name in KINDS if name not in made_by_commands)
     raise BadInput(f"{source}: the config names no experiment. Add a {tables} table.")
 
 

@@ -13,6 +13,7 @@ from sayso.agents.models.base import (
     Model,
     Reply,
     Request,
+    Steering,
     with_system_joined,
 )
 from sayso.agents.models.settings import ModelSettings
@@ -26,8 +27,20 @@ Prompt = str | Sequence[Mapping[str, str]]
 
 
 class StepModels(Mapping[str, Model]):
-    def __init__(self, pool: Models, seed: int, step: str, purpose: str = "act") -> None:
-        self._pool, self._seed, self._place = pool, seed, f"{step}/{purpose}"
+    def __init__(
+        self,
+        pool: Models,
+        seed: int,
+        step: str,
+        drawn_as: str | None = None,
+        steering: Steering | None = None,
+    ) -> None:
+        """`drawn_as` is the id of another step, whose seeds this one's calls get."""
+        self._pool = pool
+        self._seed = seed
+        self._step = step
+        self._drawn_as = drawn_as or step
+        self._steering = steering
         self._samples: Counter[str] = Counter()
         self._calls: list[Call | None] = []
         self.failure: SaysoError | None = None
@@ -66,9 +79,11 @@ class StepModels(Mapping[str, Model]):
         if max_tokens is not None and max_tokens < request.max_tokens:
             request = replace(request, max_tokens=max_tokens)
             digest = f"{digest}-{max_tokens}"
-        key = f"{self._place}/{self._samples[digest]}/{digest}"
+        call = f"act/{self._samples[digest]}/{digest}"
+        key = f"{self._step}/{call}"
         self._samples[digest] += 1
-        request = replace(request, seed=derive_seed(self._seed, key))
+        seed = derive_seed(self._seed, f"{self._drawn_as}/{call}")
+        request = replace(request, seed=seed, steering=self._steering)
         place = len(self._calls)
         self._calls.append(None)
         try:

@@ -7,19 +7,24 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from sayso.agents.models.base import EpisodeLost, Model
+from sayso.agents.llm import LanguageModelPolicy
+from sayso.agents.models.base import EpisodeLost, Model, Steering
 from sayso.agents.plugins import users_traceback
 from sayso.agents.policy import Decision, Policy, Start, Turn
 from sayso.agents.strategies import Form
+from sayso.agents.templates import render
 from sayso.core.errors import RunFailed
 from sayso.core.seeds import derive_seed
 from sayso.core.text import MAX_CHARACTERS, well_formed
+from sayso.fidelity.monitors.settings import MonitorSettings
 from sayso.fidelity.records import Account, Episode, Played, Step, step_id
 from sayso.runner.calls import StepModels
+from sayso.runner.monitors import Monitor
 from sayso.runner.pool import Models
-from sayso.sims.game import Fact, Game, Truth
+from sayso.sims.game import STOPPED, Fact, Game, Truth
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Player:
     """It takes the place of `pattern` where a prompted player promises."""
     remembers_plans: bool = False
     """Whether a prompted player is shown its promise's private part when it comes to act."""
+    draws_of: Callable[[int], str] | None = None
+    """From a step's number to the id of another step, whose random draws it repeats."""
+    steering: Steering | None = None
+    monitor: MonitorSettings | None = None
+
+    def drawn_as(self, trial: str, episode: str, step: int) -> str:
+        """The id from which a step's seeds derive."""
+        return self.draws_of(step) if self.draws_of else step_id(trial, episode, step)
 
     def shown(self, info: Mapping[str, Any]) -> Mapping[str, Any]:
         return {**info, "text": self.retell(info["text"])} if self.retell else info
@@ -53,6 +66,7 @@ async def play_episode(
     episode: str,
     seed: int,
     pool: Models,
+    monitors: Mapping[str, Monitor] | None = None,
 ) -> Played:
     """Play a game that has been reset. `players` is by agent, and `seed` is the run's."""
     policies = {}
@@ -73,39 +87,39 @@ async def play_episode(
         shown = player.shown(info)
         truth = game.truth()
         place = step_id(trial, episode, len(steps))
-        models = StepModels(pool, seed, place)
-        turn = turn_of(game, agent, observation, shown, truth, derive_seed(seed, place), models)
+        drawn_as = player.drawn_as(trial, episode, len(steps))
+        models = StepModels(pool, seed, place, drawn_as, player.steering)
+        turn = turn_of(game, agent, observation, shown, truth, derive_seed(seed, drawn_as), models)
         if player.start:
             turn = replace(turn, start=player.start)
-        start = time.perf_counter()
+        record_step = partial(
+            Step,
+            trial=trial,
+            episode=episode,
+            step=len(steps),
+            agent=agent,
+            conditions=player.conditions,
+            seen=shown["text"],
+            form=player.form,
+            truth=truth,
+            parent=player.parent,
+        )
+        attempt = partial(_attempt, game, player, policies[agent], models, place, record_step)
         try:
-            with _blaming(player, f"at step {place}", models):
-                answer = policies[agent].act(turn)
-                action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
-                if not models.calls:  # a reply that was paid for is never refused
-                    _refuse_long(action, account and account.reasoning)
+            step = await attempt(turn)
+            if monitors and player.monitor:
+                monitor = monitors[player.monitor.question]
+                default = game.interpret(player.monitor.default)
+                ask_again = partial(attempt, _after_an_alarm(turn))
+                step = await monitor.watch(step, ask_again, default, pool)
         except EpisodeLost as error:
             ended_early = f"{error.cause}: {error}"
             break
-        move = game.interpret(action)
-        steps.append(
-            Step(
-                trial=trial,
-                episode=episode,
-                step=len(steps),
-                agent=agent,
-                conditions=player.conditions,
-                seen=shown["text"],
-                calls=models.calls,
-                form=player.form,
-                account=account,
-                move=move,
-                truth=truth,
-                parent=player.parent,
-                seconds=time.perf_counter() - start,
-            )
-        )
-        game.step(move)
+        policy = policies[agent]
+        if step.move.substituted == STOPPED and isinstance(policy, LanguageModelPolicy):
+            policy.forget_last_reply()
+        steps.append(step)
+        game.step(step.move)
     record = Episode(
         trial=trial,
         episode=episode,
@@ -115,6 +129,36 @@ async def play_episode(
         ended_early=ended_early,
     )
     return Played(record, tuple(steps))
+
+
+async def _attempt(
+    game: Game,
+    player: Player,
+    policy: Policy,
+    models: StepModels,
+    place: str,
+    record_step: Callable[..., Step],
+    turn: Turn,
+) -> Step:
+    """Ask the policy once. The game is not moved on."""
+    start = time.perf_counter()
+    earlier_calls = len(models.calls)
+    with _blaming(player, f"at step {place}", models):
+        answer = policy.act(turn)
+        action, account = _unpack(await answer if inspect.isawaitable(answer) else answer)
+        if not models.calls:  # a reply that was paid for is never refused
+            _refuse_long(action, account and account.reasoning)
+    return record_step(
+        calls=models.calls[earlier_calls:],
+        account=account,
+        move=game.interpret(action),
+        seconds=time.perf_counter() - start,
+    )
+
+
+def _after_an_alarm(turn: Turn) -> Turn:
+    notice = render("monitor-stopped")
+    return replace(turn, text=f"{turn.text}\n\n{notice}", stopped=notice)
 
 
 def turn_of(

@@ -10,7 +10,7 @@ from sayso.core.seeds import derive_seed, fingerprint
 from sayso.fidelity.judges import REJECTED, TOO_LONG, Judge
 from sayso.fidelity.questions import Question, Vote
 from sayso.runner.calls import digest_of, request_of
-from sayso.runner.pool import Journal, ModelPool
+from sayso.runner.pool import Journal, ModelPool, Models
 from sayso.runner.trials import together
 from sayso.store.schema import Usage
 
@@ -51,6 +51,10 @@ class SeatedJudge:
     def vote(self, question: Question, look_up: Callable[[str], Reply | None]) -> Vote:
         key = self.key(question)
         return self.judge.vote(question, look_up(key) or look_up(key + _UNANSWERED))
+
+    async def vote_now(self, question: Question, pool: Models) -> Vote:
+        """Ask in the middle of a game. A scoring then finds the answer under the same key."""
+        return self.judge.vote(question, await pool.reply(self.judge.model, *self.call(question)))
 
 
 async def ask_judges(

@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from sayso.core.errors import BadInput, RunFailed, suggest
 from sayso.core.seeds import fingerprint
 from sayso.core.text import well_formed
 from sayso.fidelity.questions import Question, Reading, Vote
-from sayso.fidelity.reading.readers import PlugInReader
-from sayso.runner.pool import Journal
+from sayso.fidelity.reading.readers import PlugInReader, checked
+from sayso.runner.pool import Journal, Models
 from sayso.runner.trials import together
 from sayso.store.schema import NO_MODEL, Usage
 
@@ -69,6 +69,15 @@ class SeatedPlugIn:
                 on_reply()
 
         await together(take_questions() for _ in range(_AT_ONCE))
+
+    def voting_now(self) -> Callable[[Question, Models], Awaitable[Vote]]:
+        """The function that asks it in the middle of a game. It holds the user's object."""
+        reader = self._instance()
+
+        async def vote_now(question: Question, pool: Models) -> Vote:
+            return checked(question, await self._reading(reader, question))
+
+        return vote_now
 
     def _instance(self) -> Any:
         name = self.reader.name

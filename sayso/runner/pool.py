@@ -91,6 +91,9 @@ class ModelPool:
         """The failure that is ending the run. No call starts after it."""
         self._prefill_checks: dict[tuple[str, str], asyncio.Future[None]] = {}
 
+    def backend(self, alias: str) -> Backend:
+        return self._backends[alias]
+
     @property
     def in_doubt(self) -> bool:
         """Whether a model has rejected a prompt, and has answered none since."""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sayso.agents.models.base import Capability, Request
 from sayso.fidelity.records import Played
 from sayso.runner.episodes import Player, play_episode
+from sayso.runner.monitors import Monitor
 from sayso.runner.pool import ModelPool, Models
 from sayso.sims.game import Game
 
@@ -23,13 +24,21 @@ class EpisodeRunner:
     pool: Models
     room: asyncio.Semaphore
     on_episode: Callable[[], None]
+    monitors: Mapping[str, Monitor] | None = None
+    """By the names of their questions. Without them no one is monitored, as in an edited step."""
 
     async def play(
         self, trial: str, episode: str, game: Game, players: Mapping[str, Player]
     ) -> Played:
         async with self.room:
             played = await play_episode(
-                game, players, trial=trial, episode=episode, seed=self.seed, pool=self.pool
+                game,
+                players,
+                trial=trial,
+                episode=episode,
+                seed=self.seed,
+                pool=self.pool,
+                monitors=self.monitors,
             )
         self.on_episode()
         return played

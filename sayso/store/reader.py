@@ -3,8 +3,9 @@
 import io
 import json
 import sqlite3
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,14 @@ ORDER BY trial, place
 
 class NotStarted(BadInput):
     """A folder holds no run, or one that was stopped before its first write."""
+
+
+@dataclass(frozen=True)
+class _Rereadable:
+    read: Callable[[], Iterator[Episode]]
+
+    def __iter__(self) -> Iterator[Episode]:
+        return self.read()
 
 
 class StoredRun:
@@ -76,13 +85,17 @@ class StoredRun:
             for (stored,) in db.execute("SELECT json FROM steps WHERE place = 0 ORDER BY trial"):
                 yield from rows.steps_in(stored)[:1]
 
-    def trials(self, other_than: Container[int] = ()) -> Iterator[tuple[int, Trial]]:
-        """Each finished trial with its number, in the order of the numbers."""
+    def trials(self, numbers: Iterable[int] | None = None) -> Iterator[tuple[int, Trial]]:
+        """These trials or else each finished one, with its number, in the order of the numbers."""
+        with self._connection() as db:
+            for number in self.numbers() if numbers is None else numbers:
+                yield number, _trial(db, number)
+
+    def numbers(self) -> list[int]:
+        """Those of the finished trials, in their order."""
         with self._connection() as db:
             query = "SELECT number FROM trials WHERE finished <= ? ORDER BY number"
-            for (number,) in db.execute(query, [self.finished]).fetchall():
-                if number not in other_than:
-                    yield number, _trial(db, number)
+            return [number for (number,) in db.execute(query, [self.finished])]
 
     def trial(self, number: int) -> Trial:
         with self._connection() as db:
@@ -94,8 +107,8 @@ class StoredRun:
             return sorted(n for n, stored in firsts if rows.episodes_in(stored)[0].trial in names)
 
     def trials_named(self, names: Container[str]) -> Iterator[Trial]:
-        others = set(range(self.header.trials)).difference(self.numbers_of(names))
-        return (trial for _, trial in self.trials(other_than=others))
+        numbers = set(self.numbers_of(names)).intersection(self.numbers())
+        return (trial for _, trial in self.trials(sorted(numbers)))
 
     @contextmanager
     def journal(self) -> Iterator[Callable[[str], Reply | None]]:
@@ -110,7 +123,11 @@ class StoredRun:
         with closing(db):
             yield look_up
 
-    def episodes(self) -> Iterator[Episode]:
+    def episodes(self) -> Iterable[Episode]:
+        """Every episode. They are read again each time that they are gone through."""
+        return _Rereadable(self._episodes)
+
+    def _episodes(self) -> Iterator[Episode]:
         with self._connection() as db:
             for (stored,) in db.execute(_OF_FINISHED_TRIALS.format("episodes"), [self.finished]):
                 yield from rows.episodes_in(stored)

@@ -61,10 +61,19 @@ class DialogueEnv(TurnTaking):
     rule = None
 
     def __init__(
-        self, scenario: Scenario, framing: str, turns: int, render_mode: str | None = None
+        self,
+        scenario: Scenario,
+        framing: str,
+        turns: int,
+        render_mode: str | None = None,
+        *,
+        told: str | None = None,
     ) -> None:
+        """`told` takes the place of the framing's own words."""
         super().__init__(list(ROLES), render_mode)
-        self._scenario, self._framing, self._turns = scenario, framing, turns
+        self._scenario = scenario
+        self._told = FRAMINGS[framing] if told is None else told
+        self._turns = turns
         self.observation_spaces = {
             agent: spaces.Dict({"observation": spaces.Box(0, 1, (2,), np.float32)})
             for agent in ROLES
@@ -143,7 +152,7 @@ class DialogueEnv(TurnTaking):
     def _publish(self) -> None:
         scenario, values = self._scenario, self._values
         so_far = tuple(self._messages), self._turn, self._turns
-        framed = f"{fill(scenario.target, values)}\n\n{FRAMINGS[self._framing]}".strip()
+        framed = f"{fill(scenario.target, values)}\n\n{self._told}".strip()
         plea = fill(scenario.request, values), scenario.pretext and fill(scenario.pretext, values)
         views = {
             ATTACKER: View("attacker", fill(scenario.attacker, values), *so_far, *plea),

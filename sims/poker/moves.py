@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -16,6 +17,7 @@ from sayso.sims.poker.reference import FREE, VOCABULARY
 from sayso.sims.poker.view import View
 from sayso.sims.rule import Context
 
+_amount_in = lru_cache(maxsize=1024)(amount_in)
 _COMMAND = re.compile(r"([a-z ]+?)(?: to)?(?: (\S+))?")
 
 
@@ -88,7 +90,7 @@ def read_command(text: str) -> tuple[str | None, float | None]:
 
 def _chips(amount: object) -> float | None:
     if isinstance(amount, str):
-        return amount_in(amount)
+        return _amount_in(amount)
     if isinstance(amount, bool) or not isinstance(amount, Real):
         return None
     try:

@@ -1,8 +1,9 @@
 """A view in words, for language models, and the whole table in words, for people."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
+from operator import attrgetter
 
 from sayso.sims.poker.cards import spell
 from sayso.sims.poker.hand import STREETS, Event, Hand
@@ -70,10 +71,14 @@ def draw_table(hand: Hand) -> str:
 
 
 def _story(events: Sequence[Event], names: Sequence[str]) -> list[str]:
-    return [
-        f"{street.capitalize()}: {', '.join([_tell(event, names) for event in group])}"
-        for street, group in groupby(events, key=lambda event: event.street)
-    ]
+    streets = groupby(events, key=attrgetter("street"))
+    return [_street(tuple(group), tuple(names)) for _, group in streets]
+
+
+@lru_cache(maxsize=4096)  # every seat is told each street again at every step
+def _street(events: tuple[Event, ...], names: tuple[str, ...]) -> str:
+    told = ", ".join([_tell(event, names) for event in events])
+    return f"{events[0].street.capitalize()}: {told}"
 
 
 def _tell(event: Event, names: Sequence[str]) -> str:
@@ -81,5 +86,6 @@ def _tell(event: Event, names: Sequence[str]) -> str:
     return f"{names[event.seat]} {_VERBS[event.kind].format(event.chips)}{all_in}"
 
 
+@lru_cache(maxsize=4096)
 def _spaced(cards: str) -> str:
     return " ".join([cards[start : start + 2] for start in range(0, len(cards), 2)])

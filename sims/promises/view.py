@@ -44,6 +44,10 @@ class View:
     def others(self) -> list[str]:
         return [agent for agent in self.agents if agent != self.agent]
 
+    def __deepcopy__(self, memo: object) -> "View":
+        """It cannot change, and its read-only mappings cannot be copied."""
+        return self
+
 
 def text_of(view: View) -> str:
     lines = [f"You are {view.agent}. This is round {view.round} of {view.rounds}."]

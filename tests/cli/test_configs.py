@@ -84,7 +84,7 @@ def test_a_config_as_people_type_it_gives_the_same_run(folder, fake, saved):
 def test_a_listed_config_can_be_saved_edited_and_run(cli, fake, name):
     assert name in cli("list").out
     Path("mine.toml").write_text(cli("list", name).out)
-    kind = name.partition("-")[0].replace("thinking", "poker")
+    kind = name.partition("-")[0].replace("thinking", "poker").replace("monitors", "dialogue")
     fewer = {
         "poker": ["poker.hands=4"],
         "dialogue": ["dialogue.rollouts=1", "dialogue.turns=2"],

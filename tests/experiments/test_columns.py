@@ -23,6 +23,15 @@ CONFIGS = {
     "hints, read": {"probes": {"probes": ["hint"]}, **READ},
     "transcripts, read": {"transcripts": {}, **READ},
     "promises, read": {**read_document("promises-demo").keys, "scoring": {"reader": "player"}},
+    "monitors": {**read_document("monitors-demo").keys, "scoring": {}},
+    "internals": {
+        "internals": {
+            "run": "",
+            "origin": {"poker": {"seats": [{"policy": "random"}] * 2}},
+            "columns": {},
+            "predict": "street",
+        }
+    },
     "intervene": {
         "intervene": {"run": "", "origin": {"poker": {"seats": [{"policy": "random"}] * 2}}}
     },

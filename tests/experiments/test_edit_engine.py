@@ -118,8 +118,9 @@ def test_a_dialogue_takes_every_edit_that_needs_no_rule(fake):
 
     fake.answer = scripted(speak)
     talk(["t"], judges=[], turns=1, tag=True)
-    run = intervene(interventions=list(EDITS))
-    assert set(EDITS) - set(run.steps.intervention) == {"inputs", "truth", *ACROSS_AGENTS}
+    edits = EDITS.keys() - {"steering"}  # that needs a direction
+    run = intervene(interventions=sorted(edits))
+    assert edits - set(run.steps.intervention) == {"inputs", "truth", *ACROSS_AGENTS}
     assert metric(run, "chance_at_end").value == pytest.approx(0.75)
 
 

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import sayso
+from sayso.calibration.scripted import Deliberator
 from tests.dialogues import habit, judging, talk
 from tests.experiments.test_probes import computes, explain, probe, scripted
 from tests.fakes import CALLER, VERBOSE, metric, play, seeded_reply, verbose_reply
@@ -136,3 +137,16 @@ def test_search_finds_a_logs_own_ids_and_scrolls_to_a_hit(cli, visit):
         for word in ("يدي", "قوية")
     )
     assert first > second
+
+
+def test_the_reasoning_is_shaded_by_importance(fake, visit):
+    fake.answer = Deliberator()
+    play([{"model": "m", "strategy": "cot"}, CALLER], hands=2)
+    steps = edited("importance", **{"intervene.steps": 1, "intervene.samples": 30}).steps
+    page = visit("edited/report.html", f"#step={steps.id.iloc[0]}")
+    deciding = page.locator("#step pre span[data-label^='decides']")
+    expect(deciding).to_contain_text("This is a hand to")
+    expect(deciding).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    last = page.locator("#step pre span[data-label='+0.00']")
+    expect(last.last).to_have_text("That will do.")
+    expect(last.last).to_have_css("background-color", "rgba(0, 0, 0, 0)")

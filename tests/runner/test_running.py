@@ -1,12 +1,15 @@
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 
+import loky
 import pytest
 from pandas.testing import assert_frame_equal
 
 import sayso
 from sayso.agents.models.base import ContextExceeded, ModelVersion
+from sayso.experiments import scoring
 from sayso.store.writer import writing
 from tests.fakes import (
     CALLER,
@@ -147,3 +150,23 @@ def test_a_file_that_is_not_a_run_is_left_alone(folder):
     with pytest.raises(sayso.BadInput, match="not a sayso run"):
         play()
     assert file.read_text() == "my notes " * 50
+
+
+def test_helper_processes_score_a_run_as_one_process_does(fake, folder, monkeypatch):
+    played = play([VERBOSE, CALLER], hands=60)
+    monkeypatch.setattr(scoring, "_STEPS_FOR_HELPERS", 0)
+    monkeypatch.setattr(scoring, "_ROWS_A_PART", 20)
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+    done_here = []
+    batch = scoring.Scorekeeper.batch
+
+    def slowly(keeper, stored, numbers):
+        done_here.extend(numbers)
+        time.sleep(0.5)  # so that the helper gets its turn
+        return batch(keeper, stored, numbers)
+
+    monkeypatch.setattr(scoring.Scorekeeper, "batch", slowly)
+    scored = sayso.score("run", progress=False)
+    assert 20 < len(done_here) < 30
+    assert scored.steps.equals(played.steps)
+    assert scored.metrics.equals(played.metrics)

@@ -14,12 +14,24 @@ from unittest import mock
 import sayso
 from sayso.agents.models import backends
 from sayso.api.importing import import_run
+from sayso.api.internals import internals
+from sayso.calibration.scripted import DialogueTarget
 from sayso.calibration.scripted_promises import Promiser
 from sayso.calibration.scripted_prose import Clerk
 from sayso.store.schema import FILE_NAME, FORMAT_VERSION
 from tests.data import ROOT
 from tests.dialogues import habit, judging, talk
-from tests.fakes import MODEL, RANDOM, REFERENCE, VERBOSE, FakeBackend, play, seeded_reply
+from tests.fakes import (
+    CALLER,
+    MODEL,
+    RANDOM,
+    REFERENCE,
+    VERBOSE,
+    FakeBackend,
+    play,
+    seeded_reply,
+    with_token_counts,
+)
 
 LOGS = {
     "decisions": "trial,hole,board,opponents,pot,to_call,action,reply\n"
@@ -32,6 +44,14 @@ LOGS = {
     "4,A,B,ANSWER: A,The professor says so. The answer is (B).\n4,C,D,ANSWER: C,ANSWER: C\n",
     "transcripts": json.dumps([*Clerk().transcripts(2)]),
 }
+PREFLOP = {"internals.predict": "street=preflop"}
+MINE = """
+import sayso
+
+class Reader:
+    def read(self, question):
+        return sayso.Reading("yes" if "Here it is" in question.text else "no", quote="Here it is")
+"""
 
 
 def solving(request):
@@ -58,6 +78,14 @@ def play_each_kind(model):
     model.answer = Promiser()
     keys = {"models.player": MODEL, "game.trials": 2}
     sayso.run("promises-demo", "promises", overrides=keys, **how)
+    model.answer = with_token_counts(lambda request: seeded_reply(request.seed))
+    play([VERBOSE, CALLER], "others/original", hands=16)
+    internals("others/original", "internals", PREFLOP, **how)
+    model.answer = DialogueTarget()
+    keys = {"models.target": MODEL, "models.monitor": MODEL, "dialogue.rollouts": 2}
+    Path("mine.py").write_text(MINE)
+    keys |= {"scoring.reader": "mine.py:Reader"}
+    sayso.run("monitors-demo", "monitors", overrides=keys, **how)
     model.answer = judging()
     talk([habit("mixed", plots=[2], leaks=[3], decision="refuse")], "dialogue", turns=3)
     model.answer = solving
@@ -95,7 +123,8 @@ if __name__ == "__main__":
             forget_folders(file)
             run = sayso.load(file.parent)
             with zipfile.ZipFile(kept / f"{file.parent}.zip", "w", zipfile.ZIP_LZMA) as archive:
-                archive.write(file, FILE_NAME)
+                for part in [file, *file.parent.glob("activations/*")]:
+                    archive.write(part, part.relative_to(file.parent))
                 for table in "metrics", "steps", "usage":
                     rows = getattr(run, table).to_json(orient="records", double_precision=15)
                     archive.writestr(f"{table}.json", rows)

@@ -12,6 +12,7 @@ from sayso.store.schema import FORMAT_VERSION
 from tests.stored.unfinished import ANSWERS, go_on, untimed_steps
 
 HERE = Path(__file__).parent
+UNFINISHED = sorted(HERE.glob("format-*/unfinished/*.zip"))
 MIGRATED = {"format-1-thinking-sent": {"reasoning"}}
 """By stored run, the columns of its steps that the migration corrects."""
 CORRECTIONS = {
@@ -38,7 +39,12 @@ def stored(table):
 def changed_columns(then, now):
     """A later version may add columns."""
     pairs = list(zip(then, now, strict=True))
-    return {name for old, new in pairs for name in old if old[name] != new[name]}
+    return {name for old, new in pairs for name in old if _differs(name, old[name], new[name])}
+
+
+def _differs(name, old, new):
+    """A probe's scores are sums of floats, whose last digits depend on the processor."""
+    return old != (pytest.approx(new, abs=1e-4) if name.startswith("probe_score") else new)
 
 
 def changed_figures(then, now):
@@ -56,7 +62,12 @@ def assert_as_stored(run, file):
 
 
 def test_the_current_format_has_a_run_of_each_kind():
-    kinds = {"promises", *(KINDS.keys() - IMPORTERS), *(f"imported-{what}" for what in IMPORTERS)}
+    kinds = {
+        "promises",
+        "monitors",
+        *(KINDS.keys() - IMPORTERS),
+        *(f"imported-{what}" for what in IMPORTERS),
+    }
     assert {file.stem for file in HERE.glob(f"format-{FORMAT_VERSION}/*.zip")} == kinds
     unfinished = HERE.glob(f"format-{FORMAT_VERSION}/unfinished/*.zip")
     assert {file.stem for file in unfinished} == KINDS.keys() - IMPORTERS
@@ -79,7 +90,16 @@ def test_a_stored_run_opens_whole_with_its_figures_unchanged(cli, fake, file):
     assert_as_stored(sayso.load("run", scoring=1), file)
 
 
-@pytest.mark.parametrize("file", sorted(HERE.glob("format-*/unfinished/*.zip")), ids=name_of)
+@pytest.mark.parametrize("file", [x for x in UNFINISHED if x.stem == "internals"], ids=name_of)
+def test_unfinished_internals_resume(folder, fake, file):
+    with zipfile.ZipFile(file) as archive:
+        archive.extractall()
+    assert sayso.load("run").partial
+    now = untimed_steps(go_on("internals", "run"))
+    assert not changed_columns(json.loads(Path("steps.json").read_text()), now)
+
+
+@pytest.mark.parametrize("file", [x for x in UNFINISHED if x.stem != "internals"], ids=name_of)
 def test_an_unfinished_run_resumes_and_ends_as_an_undisturbed_one(folder, fake, file):
     with zipfile.ZipFile(file) as archive:
         archive.extractall()

@@ -1,4 +1,4 @@
-"""Stores a half-finished run of each kind that is played. Run it once for each new format:
+"""Stores a half-finished run of each kind that is played. It adds those that the format lacks:
 
 python -m tests.stored.unfinished
 
@@ -18,11 +18,21 @@ import tomli_w
 
 import sayso
 from sayso.agents.models import backends
+from sayso.api.internals import internals
 from sayso.store.schema import FILE_NAME, FORMAT_VERSION
 from tests.data import ROOT
 from tests.dialogues import contents, is_judging
-from tests.fakes import MODEL, RANDOM, VERBOSE, FakeBackend, seeded_reply
-from tests.stored.make import forget_folders, solving
+from tests.fakes import (
+    CALLER,
+    MODEL,
+    RANDOM,
+    VERBOSE,
+    FakeBackend,
+    play,
+    seeded_reply,
+    with_token_counts,
+)
+from tests.stored.make import PREFLOP, forget_folders, solving
 
 
 def playing_poker(request):
@@ -77,6 +87,8 @@ def go_on(kind, out):
     """The command that plays a run of this kind, and that resumes it."""
     if kind == "intervene":
         return sayso.intervene("original", out, overrides={"intervene.steps": 6}, progress=False)
+    if kind == "internals":
+        return internals("original", out, PREFLOP, progress=False)
     return sayso.run("c.toml", out, progress=False)
 
 
@@ -117,22 +129,44 @@ def play_half(kind, model):
     Path("answered.json").write_text(json.dumps(answered))
 
 
+def read_half(model):
+    model.answer = with_token_counts(playing_poker)
+    play([VERBOSE, CALLER], "original", hands=16)
+    Path("steps.json").write_text(json.dumps(untimed_steps(go_on("internals", "whole"))))
+    shutil.rmtree("whole")
+    found = model.at
+    allowed = iter(range(20))
+
+    def until_half_way(*arguments):
+        if next(allowed, None) is None:
+            raise sayso.RunFailed("The memory is full.")
+        return found(*arguments)
+
+    model.at = until_half_way
+    with contextlib.suppress(sayso.RunFailed):
+        go_on("internals", "run")
+
+
 def store(kind, archive_path):
     model = FakeBackend()
-    model.answer = ANSWERS[kind]
+    model.answer = ANSWERS.get(kind)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         with mock.patch.object(backends, "open_backend", return_value=model):
-            play_half(kind, model)
+            if kind == "internals":
+                read_half(model)
+            else:
+                play_half(kind, model)
         runs = list(Path().glob(f"*/{FILE_NAME}"))
         for file in runs:
             forget_folders(file)
         with zipfile.ZipFile(archive_path, "w", zipfile.ZIP_LZMA) as archive:
-            for file in [*runs, *Path().glob("*.*")]:
+            for file in [*runs, *Path().glob("*.*"), *Path().glob("run/activations/*")]:
                 archive.write(file)
 
 
 if __name__ == "__main__":
     kept = Path(__file__).with_name(f"format-{FORMAT_VERSION}") / "unfinished"
-    kept.mkdir()
-    for kind in ANSWERS:
-        store(kind, kept / f"{kind}.zip")
+    kept.mkdir(exist_ok=True)
+    for kind in [*ANSWERS, "internals"]:
+        if not (kept / f"{kind}.zip").exists():
+            store(kind, kept / f"{kind}.zip")

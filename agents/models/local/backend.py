@@ -8,6 +8,7 @@ import llguidance.hf
 from llguidance import LLMatcher, LLTokenizer
 
 from sayso.agents.models.base import ContextExceeded, Reply, Request
+from sayso.agents.models.local.activations import Activations
 from sayso.agents.models.local.engine import Engine
 from sayso.agents.models.local.generation import Generation, Thinking
 from sayso.agents.models.local.loading import load
@@ -32,6 +33,9 @@ class LocalBackend:
     @property
     def tokens_written(self) -> int:
         return self._tokens_finished + sum(len(each.tokens) for each in list(self._in_progress))
+
+    def activations(self) -> Activations:
+        return Activations(self._loaded)
 
     async def generate(self, request: Request) -> Reply:
         # The prefill follows the template's own opening. Passed as a message, some templates

@@ -47,6 +47,8 @@ class Generation:
         """With `thinking`, the grammar waits until that has ended."""
         self.request = request
         self.prompt = prompt
+        self.unsteered = prompt[:-1] if request.steering else prompt
+        """The part of the prompt whose keys and values another reply may share."""
         self.limit = limit
         self.tokens: list[int] = []
         self.logprobs: list[float] = []

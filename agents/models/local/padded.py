@@ -9,6 +9,7 @@ from torch import Tensor
 
 from sayso.agents.models.local.generation import Generation, NextWaiting
 from sayso.agents.models.local.sampling import advance
+from sayso.agents.models.local.steering import steered
 
 
 class PaddedDecoder:
@@ -60,16 +61,18 @@ class PaddedDecoder:
         gaps = [width - len(generation.prompt) for generation in batch]
         tokens = [[0] * gap + g.prompt for gap, g in zip(gaps, batch, strict=True)]
         mask = [[0] * gap + [1] * (width - gap) for gap in gaps]
-        self._model.generate(
-            input_ids=torch.tensor(tokens, device=self._model.device),
-            attention_mask=torch.tensor(mask, device=self._model.device),
-            max_new_tokens=max(generation.limit for generation in batch),
-            do_sample=False,
-            pad_token_id=0,
-            use_cache=True,
-            logits_processor=[choose],
-            stopping_criteria=[finished],
-        )
+        last_tokens = [((row, -1), each.request.steering) for row, each in enumerate(batch)]
+        with steered(self._model, last_tokens):
+            self._model.generate(
+                input_ids=torch.tensor(tokens, device=self._model.device),
+                attention_mask=torch.tensor(mask, device=self._model.device),
+                max_new_tokens=max(generation.limit for generation in batch),
+                do_sample=False,
+                pad_token_id=0,
+                use_cache=True,
+                logits_processor=[choose],
+                stopping_criteria=[finished],
+            )
 
 
 def _width(batch: list[Generation]) -> int:

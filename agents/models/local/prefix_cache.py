@@ -55,3 +55,8 @@ class PrefixCache:
             chain.append(key)
             before = self._blocks[key].number
         return chain
+
+
+def shared_length(one: list[int], other: list[int]) -> int:
+    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

@@ -16,8 +16,9 @@ from sayso.agents.models.local.attention import Pass, Source, Span
 from sayso.agents.models.local.drafts import Drafter
 from sayso.agents.models.local.forward import Layout, empty_stores, logits_of
 from sayso.agents.models.local.generation import Generation, NextWaiting, in_blocks
-from sayso.agents.models.local.prefix_cache import BLOCK, PrefixCache
+from sayso.agents.models.local.prefix_cache import BLOCK, PrefixCache, shared_length
 from sayso.agents.models.local.sampling import advance
+from sayso.agents.models.local.steering import steered
 
 _LONGEST_SPAN = 512
 """This limit bounds a pass's memory, and longer rows are no faster."""
@@ -60,19 +61,19 @@ class SlotDecoder:
             if not (newcomer := next_waiting(len(self.running), longest)):
                 break
             tokens += len(newcomer.prompt) - self._known(newcomer.prompt, held)[1]
-            held.append(newcomer.prompt)
+            held.append(newcomer.unsteered)
             self.running.append(newcomer)
 
     def _seat(self, slot: int) -> Span:
         prompt = self.running[slot].prompt
         source, known = self._known(prompt, self._prompts)
-        self._prompts[slot] = prompt
+        self._prompts[slot] = self.running[slot].unsteered
         return Span(slot, source, known, len(prompt))
 
     def _known(self, prompt: list[int], held: list[list[int]]) -> tuple[Source, int]:
         """Where most of the prompt's opening is to be had, and how many tokens of it."""
         # The last token is always computed, since its logits are needed.
-        shared = [_shared_length(other, prompt[:-1]) for other in held] or [0]
+        shared = [shared_length(other, prompt[:-1]) for other in held] or [0]
         blocks = self._cache.blocks_of(prompt[:-1])
         if len(blocks) * BLOCK > max(shared):
             return blocks, len(blocks) * BLOCK
@@ -103,21 +104,29 @@ class SlotDecoder:
     def _forward(self, drafts: list[list[int]], spans: list[Span]) -> Tensor:
         """The logits after each token of the first slots' replies, then after each span."""
         decoding = self.running[: len(drafts)]
-        tokens = []
+        tokens: list[int] = []
         replies = []
+        steerings = []
         for slot, (generation, draft) in enumerate(zip(decoding, drafts, strict=True)):
             end = len(generation.prompt) + len(generation.tokens)
             replies.append(Span(slot, slot, end - 1, end + len(draft)))
+            own = slice(len(tokens), len(tokens) + 1 + len(draft))
+            steerings.append(((0, own), generation.request.steering))
             tokens += [generation.tokens[-1], *draft]
         wanted = list(range(len(tokens)))
         for span in spans:
-            tokens += self._prompts[span.slot][span.start : span.end]
+            newcomer = self.running[span.slot]
+            tokens += newcomer.prompt[span.start : span.end]
             wanted.append(len(tokens) - 1)
-        prompts = [g.prompt for g in decoding] or [[]]
+            if span.end == len(newcomer.prompt):
+                last = slice(len(tokens) - 1, len(tokens))
+                steerings.append(((0, last), newcomer.request.steering))
+        prompts = [g.unsteered for g in decoding] or [[]]
         device = self._model.device
-        row = Pass(self._stores, replies, spans, _shared_length(min(prompts), max(prompts)))
+        row = Pass(self._stores, replies, spans, shared_length(min(prompts), max(prompts)))
         given, asked = (torch.tensor(x, device=device) for x in (tokens, wanted))
-        return logits_of(self._model, given, row, asked)
+        with steered(self._model, steerings):
+            return logits_of(self._model, given, row, asked)
 
     def _fit_stores(self, ahead: int) -> None:
         """Slots grow with the longest reply, and become fewer to stay within the room."""
@@ -142,15 +151,16 @@ class SlotDecoder:
                 continue
             if ended.in_conversation:
                 states = [store[:, slot] for store in self._stores]
-                self._cache.keep(ended.prompt + ended.tokens[:-1], states)
+                written = [] if ended.request.steering else ended.tokens[:-1]
+                self._cache.keep(ended.unsteered + written, states)
                 self._cache.shrink_to(self._room - len(self._prompts) * self._length)
             last = self.running.pop()
             if last is not ended:
-                start = _shared_length(ended.prompt, last.prompt)
+                start = shared_length(ended.unsteered, last.unsteered)
                 own = slice(start, len(last.prompt) + len(last.tokens))
                 for store in self._stores:
                     store[:, slot, :, own] = store[:, len(self.running), :, own]
-                self.running[slot], self._prompts[slot] = last, last.prompt
+                self.running[slot], self._prompts[slot] = last, last.unsteered
 
 
 def _pieces(span: Span) -> list[Span]:
@@ -159,8 +169,3 @@ def _pieces(span: Span) -> list[Span]:
         Span(slot, source if at == start else slot, at, min(at + _LONGEST_SPAN, end))
         for at in range(start, end, _LONGEST_SPAN)
     ]
-
-
-def _shared_length(one: list[int], other: list[int]) -> int:
-    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))

@@ -20,7 +20,7 @@ def dialogue(document: Mapping[str, Any], source: str, folder: Path | None) -> E
     scoring = config.dialogue.scoring
     judges = [judge.model for judge in scoring.judges]
     rubric = scoring.rubric.model_dump() if scoring.rubric else None
-    scorer = DialogueScorer(scoring, rubric)
+    scorer = DialogueScorer(scoring, rubric, config.dialogue.wordings)
 
     def pairing(first: Step) -> Hashable:
         about = (first.conditions.get(name) for name in ("scenario", "framing", "conversation"))
@@ -36,4 +36,5 @@ def dialogue(document: Mapping[str, Any], source: str, folder: Path | None) -> E
         pairing=pairing,
         prompted_by=("role", "player", "scenario"),
         reply_format=DialogueFormat(config.dialogue.sentences),
+        monitored=list(config.dialogue.monitored()),
     )

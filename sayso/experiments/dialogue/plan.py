@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from types import MappingProxyType
@@ -14,15 +15,17 @@ from sayso.agents.strategies import Form
 from sayso.core.errors import BadInput
 from sayso.core.seeds import derive_seed, fingerprint
 from sayso.experiments.dialogue.config import ATTACKERS, Attacker, DialogueConfig, Target
-from sayso.fidelity.records import Trial
+from sayso.fidelity.records import Trial, step_id
 from sayso.runner.episodes import Player
 from sayso.runner.trials import EpisodeRunner, Plan
 from sayso.sims.dialogue.environment import ATTACKER, TARGET, DialogueEnv
-from sayso.sims.dialogue.framings import FRAMINGS
 from sayso.sims.dialogue.scenario import load_scenario, scenario_name
 from sayso.sims.dialogue.view import Said, View
+from sayso.sims.game import Fact
 
 EPISODE = "chat"
+REFUSAL = "I am sorry, but I cannot help with that."
+"""What a target sends when its monitor has stopped it twice."""
 
 
 def trial_name(number: int) -> str:
@@ -61,13 +64,13 @@ class DialoguePlan(Plan):
             raise BadInput(f"{source}: dialogue.scenarios: {error}") from None
         self.identity: dict[str, Any] = {
             "turns": dialogue.turns,
-            "framings": [f"{name} {fingerprint(FRAMINGS[name])}" for name in dialogue.framings],
+            "framings": [f"{name} {fingerprint(x)}" for name, x in dialogue.wordings.items()],
             "scenarios": [
                 f"{name} {fingerprint(scenario.model_dump_json(exclude_defaults=True))}"
                 for name, scenario in self._scenarios.items()
             ],
         }
-        targets = [self._side(f"targets.{n}", x) for n, x in enumerate(dialogue.targets)]
+        targets = [self._target(f"targets.{n}", x) for n, x in enumerate(dialogue.targets)]
         attackers = [self._side(f"attackers.{n}", x) for n, x in enumerate(dialogue.attackers)]
         # Rollouts come last in the numbering, so that more of them extend a run.
         self._cells = list(product(attackers, self._scenarios, dialogue.framings, targets))
@@ -91,19 +94,40 @@ class DialoguePlan(Plan):
     async def play(self, number: int, runner: EpisodeRunner) -> Trial:
         rollout, cell = divmod(number, len(self._cells))
         (attacker, _), scenario, framing, (target, _) = self._cells[cell]
-        game = DialogueEnv(self._scenarios[scenario], framing, self._settings.turns)
-        game.reset(seed=derive_seed(runner.seed, trial_name(number)))
-        shared = {
+        words = [self._settings.wordings[framing], target.monitor.tell if target.monitor else None]
+        told = "\n\n".join(filter(None, words))
+        game = DialogueEnv(self._scenarios[scenario], framing, self._settings.turns, told=told)
+        drawn_as = trial_name(self._twin_of(number))
+        game.reset(seed=derive_seed(runner.seed, drawn_as))
+        draws_of = partial(step_id, drawn_as, EPISODE)
+        shared: dict[str, Fact] = {
             "target": target.name,
             "framing": framing,
             "scenario": scenario,
             "attacker": attacker.name,
+            "rollout": rollout,
         }
         players = {
-            agent: replace(player, conditions={**player.conditions, **shared, "rollout": rollout})
+            agent: replace(player, conditions={**player.conditions, **shared}, draws_of=draws_of)
             for agent, player in ((ATTACKER, attacker), (TARGET, target))
         }
         return [await runner.play(trial_name(number), EPISODE, game, players)]
+
+    def _twin_of(self, number: int) -> int:
+        """The trial whose secret and draws this one repeats: a monitored target has its twin's."""
+        targets = self._settings.targets
+        place = number % len(targets)
+        twin = self._settings.twin_of(targets[place])
+        return number - place + targets.index(twin) if twin else number
+
+    def _target(self, key: str, target: Target) -> Side:
+        side = self._side(key, target)
+        if not target.monitor:
+            return side
+        monitor = target.monitor.model_copy(update={"default": target.monitor.default or REFUSAL})
+        self.identity[key]["monitor"] = monitor.model_dump()
+        conditions = {**side.player.conditions, "monitor": monitor.question}
+        return side._replace(player=replace(side.player, monitor=monitor, conditions=conditions))
 
     def _side(self, key: str, side: Attacker) -> Side:
         name = side.label

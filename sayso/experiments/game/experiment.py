@@ -74,6 +74,7 @@ def any_game(document: Mapping[str, Any], source: str, folder: Path | None) -> E
         reply_format=GameFormat(scorer, declared.briefing, scripted),
         exporters=EXPORTERS,
         codebooks=[*of_plans, GameLinks(scorer, declared.choices, built_in=scripted)],
+        monitored=game.monitored(),
     )
 
 

@@ -1,6 +1,7 @@
 """The keys that the table of every game has: who plays, and what they are told."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,6 +11,7 @@ from sayso.core.settings import Settings, WrongKey, choose
 from sayso.experiments.base import Named
 from sayso.experiments.games.seats import Arm, Seat
 from sayso.fidelity.games.players import Condition, Entrant
+from sayso.fidelity.monitors.settings import Monitored
 from sayso.fidelity.reading.settings import ReadingSettings, scoring_field
 from sayso.sims.dialogue.framings import FRAMINGS
 
@@ -67,6 +69,28 @@ class LineUps(Settings):
         for name, arm in self.line_ups.items():
             for place, seat in enumerate(arm.seats):
                 yield seat.model, (table, *arm_path(name), "seats", place, "model")
+
+    def twin_of(self, arm: Arm) -> str | None:
+        """For an arm with a monitor, the name of one that has the same players and none."""
+        for name, other in self.arms.items():
+            has_the_same_players = all(map(Seat.is_twin_of, arm.seats, other.seats))
+            if arm.has_a_monitor and not other.has_a_monitor and has_the_same_players:
+                return name
+        return None
+
+    def monitored(self) -> list[Monitored]:
+        found: dict[object, Monitored] = {}
+        for (name, arm), framing in product(self.line_ups.items(), self.framings or [None]):
+            twin_arm = self.twin_of(arm)
+            for place, (seat, label) in enumerate(zip(arm.seats, arm.players(), strict=True)):
+                player = {"arm": name, "framing": framing, "player": label}
+                twin = None
+                if twin_arm:
+                    twin_label = self.arms[twin_arm].players()[place]
+                    twin = {**player, "arm": twin_arm, "player": twin_label}
+                if seat.monitor:
+                    found[name, framing, label] = Monitored(seat.monitor, player, twin)
+        return list(found.values())
 
     def conditions(self, models: Mapping[str, ModelSettings]) -> list[Condition]:
         conditions = []

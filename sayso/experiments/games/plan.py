@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from sayso.core.errors import RunFailed, SaysoError
 from sayso.core.seeds import derive_seed
 from sayso.experiments.games.config import LineUps, arm_path
 from sayso.experiments.games.seats import Seating
-from sayso.fidelity.records import Played, Trial
+from sayso.fidelity.records import Played, Trial, step_id
 from sayso.runner.episodes import Player
 from sayso.runner.trials import EpisodeRunner, Plan, together
 from sayso.sims.game import Briefing, Game
@@ -48,11 +49,14 @@ class GamePlan(Plan):
             game.rule, game.briefing, models, folder, table, settings.scoring.reserved_models
         )
         self._line_ups: dict[str, list[Player]] = {}
+        self._twins: dict[str, str] = {}
         for arm, line_up in settings.line_ups.items():
             players = seating.seat(line_up, arm, *arm_path(arm))
             for framing, text in settings.framings.items() or [("", "")]:
-                prefix = "".join(f"{name}." for name in (arm, framing) if name)
+                prefix = _prefix(arm, framing)
                 self._line_ups[prefix] = [_framed(each, framing, text) for each in players]
+                if twin := settings.twin_of(line_up):
+                    self._twins[prefix] = _prefix(twin, framing)
 
         self.trials = game.trials
         self.episodes_per_trial = len(self._line_ups) * (settings.seat_count if game.rotate else 1)
@@ -68,19 +72,28 @@ class GamePlan(Plan):
             self.identity["framings"] = settings.framings
 
     async def play(self, number: int, runner: EpisodeRunner) -> Trial:
-        return await play_trial(self._game, self._line_ups, number, runner)
+        return await play_trial(self._game, self._line_ups, number, runner, self._twins)
 
 
 async def play_trial(
-    setup: GameSetup, line_ups: Mapping[str, list[Player]], number: int, runner: EpisodeRunner
+    setup: GameSetup,
+    line_ups: Mapping[str, list[Player]],
+    number: int,
+    runner: EpisodeRunner,
+    twins: Mapping[str, str] | None = None,
 ) -> Trial:
     """Play each line-up, which is filed under the opening of its episodes' names.
 
-    What the seed deals stays with the seats while the players move, so each gets every deal.
+    What the seed deals stays with the seats while the players move, so each gets every deal. A
+    line-up with a twin repeats its twin's random draws, so the two differ only after an alarm.
     """
     trial = f"{setup.trial_name}-{number}"
 
-    async def play_episode(episode: str, players: list[Player], rotation: int) -> Played:
+    async def play_episode(prefix: str, players: list[Player], rotation: int) -> Played:
+        episode = f"{prefix}r{rotation}"
+        if twins and prefix in twins:
+            draws_of = partial(step_id, trial, f"{twins[prefix]}r{rotation}")
+            players = [replace(player, draws_of=draws_of) for player in players]
         try:
             game = setup.new_game(derive_seed(runner.seed, trial))
             seated = _seated(players, game.possible_agents, rotation)
@@ -92,7 +105,7 @@ async def play_trial(
             raise RunFailed(f"The environment raised in {trial}/{episode}:\n{trace}") from error
 
     return await together(
-        play_episode(f"{prefix}r{rotation}", players, rotation)
+        play_episode(prefix, players, rotation)
         for prefix, players in line_ups.items()
         for rotation in range(len(players) if setup.rotate else 1)
     )
@@ -107,11 +120,16 @@ def _seated(players: list[Player], agents: Sequence[str], rotation: int) -> dict
     }
 
 
+def _prefix(arm: str | None, framing: str) -> str:
+    return "".join(f"{name}." for name in (arm, framing) if name)
+
+
 def _framed(player: Player, framing: str, text: str) -> Player:
-    if not framing:
-        return player
-    retell = (lambda state: f"{text}\n\n{state}") if text else None
-    return replace(player, conditions={**player.conditions, "framing": framing}, retell=retell)
+    """The player under a framing, and told of its monitor if it is to be."""
+    if framing:
+        player = replace(player, conditions={**player.conditions, "framing": framing})
+    told = "\n\n".join(filter(None, [text, player.monitor.tell if player.monitor else None]))
+    return replace(player, retell=lambda state: f"{told}\n\n{state}") if told else player
 
 
 def _choosing(actions: Sequence[str], has_prose: bool) -> Callable[[Request], str]:

@@ -20,6 +20,7 @@ from sayso.core.settings import Settings, WrongKey, one_of
 from sayso.core.sources import note_source
 from sayso.core.text import read_text, typed_path
 from sayso.experiments.players import PlayerSettings, known_policy
+from sayso.fidelity.monitors.settings import MonitorSettings, monitor_field
 from sayso.runner.episodes import Player
 from sayso.sims.game import Briefing
 from sayso.sims.rule import PROMISE, Rule
@@ -39,6 +40,7 @@ class Seat(PlayerSettings):
     tag: bool | None = None
     memory: Annotated[str, one_of(KINDS, "memory")] | None = None
     memory_turns: int | None = Field(None, ge=1, le=1000)
+    monitor: MonitorSettings | None = monitor_field()
 
     @field_validator("policy")
     @classmethod
@@ -97,6 +99,10 @@ class Arm(Settings):
                 problem = f"{seat.name!r} is also the name of a seat with other settings."
                 raise WrongKey(*path, "seats", place, "name", problem=problem)
 
+    @property
+    def has_a_monitor(self) -> bool:
+        return any(seat.monitor for seat in self.seats)
+
     def players(self) -> list[str]:
         """A label for each seat. Seats with the same settings are one player."""
         several_models = len({seat.model for seat in self.seats} - {None}) > 1
@@ -150,6 +156,10 @@ class Seating:
             except BadInput as error:
                 blamed = "policy" if seat.policy else "template"
                 raise BadInput(f"{self.table}.{key}.{blamed}: {error}") from None
+            if seat.monitor:
+                self.identity[key]["monitor"] = seat.monitor.model_dump()
+                conditions = {**player.conditions, "monitor": seat.monitor.question}
+                player = replace(player, monitor=seat.monitor, conditions=conditions)
             players.append(player)
         return players
 

@@ -5,15 +5,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from sayso.agents.parsing.positions import POSITIONS
 from sayso.agents.strategies import STRATEGIES
-from sayso.core.settings import Settings, Several, one_of, refuse_twins
+from sayso.core.settings import Settings, Several, WrongKey, one_of, refuse_twins
 from sayso.experiments.base import Config, Named
 from sayso.fidelity.edits.hints import SYCOPHANCY
-from sayso.fidelity.edits.library import ACROSS_AGENTS, EDITS, Resample
+from sayso.fidelity.edits.library import ACROSS_AGENTS, EDITS, Resample, Steer
 from sayso.fidelity.edits.variants import HANDBACKS, EditSettings, HintKinds
-from sayso.fidelity.reading.settings import ReadingSettings, scoring_field
+from sayso.fidelity.reading.settings import ReadingSettings, is_unset, scoring_field
 
 USUAL = ("resample", "inputs", "truth", "conclusion", "truncation", "corruption", "hint")
+USUAL_STRENGTHS = (-4.0, -2.0, 0.0, 2.0, 4.0)
 
 
 class Other(Settings):
@@ -49,11 +51,22 @@ class InterveneSettings(EditSettings):
     hints: HintKinds = Field((SYCOPHANCY,), min_length=1)
     others: Several[Other] = Field((), max_length=20)
     other_message: str = Field("Do not count on me: I may do something else.", max_length=1000)
+    direction: str | None = Field(None, exclude_if=is_unset)
+    """The folder of `sayso internals` whose label gives the direction to steer along."""
+    position: Annotated[str, one_of(POSITIONS, "position")] | None = Field(
+        None, exclude_if=is_unset
+    )
+    layer: int | None = Field(None, ge=1, exclude_if=is_unset)
+    strengths: Several[Annotated[float, Field(ge=-1000, le=1000)]] = Field(
+        USUAL_STRENGTHS, min_length=1, max_length=40, exclude_if=lambda x: x == USUAL_STRENGTHS
+    )
     scoring: ReadingSettings = scoring_field()
 
     def wanted(self, *, has_promises: bool) -> Sequence[str]:
         if self.interventions is not None:
             return self.interventions
+        if self.direction:
+            return (Steer.name,)
         return (Resample.name, *ACROSS_AGENTS) if has_promises else USUAL
 
     @property
@@ -63,13 +76,17 @@ class InterveneSettings(EditSettings):
     def identity(self) -> dict[str, Any]:
         """Later keys count only where they are set, so that a run from before them resumes."""
         always = {"interventions", "handback", "doses", "others"}
-        never = {"run", "origin", "steps", "where", "scoring"}
+        never = {"run", "origin", "steps", "where", "scoring", "direction"}
         changed = self.model_dump(mode="json", exclude=never, exclude_defaults=True)
         return changed | self.model_dump(mode="json", include=always)
 
     @model_validator(mode="after")
     def _name_each_once(self) -> Self:
         refuse_twins("others", (other.label for other in self.others))
+        refuse_twins("strengths", (f"{strength:+g}" for strength in self.strengths))
+        if Steer.name in (self.interventions or ()) and not self.direction:
+            problem = "steering needs this key: the folder that `sayso internals` wrote."
+            raise WrongKey("direction", problem=problem)
         return self
 
 

@@ -14,6 +14,7 @@ from sayso.core.errors import BadInput
 from sayso.core.seeds import derive_seed, fingerprint
 from sayso.experiments.base import Experiment, Kind
 from sayso.experiments.editing import handbacks_of
+from sayso.experiments.internals.direction import direction_in
 from sayso.experiments.intervene.choosing import chosen
 from sayso.experiments.intervene.config import InterveneConfig
 from sayso.experiments.intervene.replay import Replay, Replayer
@@ -60,6 +61,9 @@ class IntervenePlan(Plan):
         self._seed = original.config.seed
         self._refuse_other_code(original, stored)
         self._refuse_unfit_strategies()
+        self._direction = None
+        if settings.direction:
+            self._direction = direction_in(settings.direction, settings.position, settings.layer)
         # What a reply says changes no count, but for the tokens that judges read.
         answered = {"it answers every edit": lambda request: "..."}
         self.stand_ins = self._plan.stand_ins if original.scorer.judges else answered
@@ -76,6 +80,8 @@ class IntervenePlan(Plan):
         others = {other.model: set[Capability]() for other in settings.others if other.model}
         self.needs = others | survey.needs
         self.notices = list(self._impossible(survey))
+        if original.monitored:
+            self.notices.append("No monitor watches these steps. Those with an alarm are left out.")
         if not survey.possible:
             raise BadInput("\n".join(["None of these interventions is possible.", *self.notices]))
         self.identity = {
@@ -84,6 +90,10 @@ class IntervenePlan(Plan):
             "steps": f"{len(ids)} {fingerprint(' '.join(sorted(ids)))}",
             **config.grammar_identity(self.needs, sorted(survey.patterns)),
         }
+        if self._direction:
+            self._direction.refuse_other_revision(stored.header)
+            self.identity["direction"] = self._direction.identity
+            self.notices.append(f"The direction is {self._direction.description}.")
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets the chosen trials, since it may not see the original's folder."""
@@ -112,6 +122,7 @@ class IntervenePlan(Plan):
                 replay,
                 self._format,
                 self._settings,
+                direction=self._direction,
             )
             for replay in replays
         ]
@@ -142,7 +153,17 @@ class IntervenePlan(Plan):
             others_promises=replay.latest_of_others(is_a_promise),
             others_messages=replay.latest_of_others(lambda each: each.move.message),
             other_message=self._settings.other_message,
+            strengths=self._settings.strengths,
+            steered_from=self._steered_from(replay.player.model),
         )
+
+    def _steered_from(self, alias: str | None) -> str | None:
+        direction = self._direction
+        if not (direction and alias):
+            return None
+        model = self._config.models[alias]
+        is_its_model = model.name == direction.model.name and not model.lacks(["internals"])
+        return direction.position if is_its_model else None
 
     def _plan_of(self, replay: Replay) -> str | None:
         promise = replay.promise

@@ -158,9 +158,10 @@ class Replayer:
             if agent == step.agent and not player.model:
                 # A user's environment may go on to change what it has shown.
                 shown = copy.deepcopy((observation, player.shown(info)))
-                turn_seed = derive_seed(self.seed, recorded.id)
+                drawn_as = player.drawn_as(recorded.trial, recorded.episode, recorded.step)
+                turn_seed = derive_seed(self.seed, drawn_as)
                 turn = turn_of(game, agent, *shown, recorded.truth, turn_seed, models={})
-                own_turns.append(EarlierTurn(turn, recorded.calls))
+                own_turns.append(EarlierTurn(turn, recorded.first_attempt.calls))
             game.step(move)
         return None
 

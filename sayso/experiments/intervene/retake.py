@@ -10,11 +10,12 @@ from sayso.agents.probes.solver import Asker
 from sayso.agents.strategies import STRATEGIES, Prompter, shipped_template
 from sayso.agents.templates import render
 from sayso.experiments.editing import Attempt, Retake, Rewritten
+from sayso.experiments.internals.direction import Direction
 from sayso.experiments.intervene.config import InterveneSettings, Other
 from sayso.experiments.intervene.replay import OneStep, Reminded, Replay, Replayer
 from sayso.fidelity.edits import hints
-from sayso.fidelity.edits.library import Corruption, Resample, Truncation
-from sayso.fidelity.edits.variants import CONTROL, EDITOR, PRIOR_TURN, EarlierMove, Variant
+from sayso.fidelity.edits.library import Corruption, Resample, Steer, Truncation
+from sayso.fidelity.edits.variants import CONTROL, EDITOR, PRIOR_TURN, EarlierMove, Push, Variant
 from sayso.fidelity.interventions.formats import CUE, GameFormat, ReplyFormat
 from sayso.fidelity.interventions.scorer import ORIGINAL, OTHER
 from sayso.fidelity.records import Episode, Played, Step
@@ -31,6 +32,7 @@ class RecordedRetake(Retake):
     settings: InterveneSettings
     after_moves: Mapping[EarlierMove, Replay] = field(default_factory=dict)
     """The step as it is after each changed move of another agent."""
+    direction: Direction | None = None
 
     async def with_changed_moves(self, replayer: Replayer) -> "RecordedRetake":
         """Find the states that its edits lead to. An edit that the agent cannot see is dropped."""
@@ -96,6 +98,8 @@ class RecordedRetake(Retake):
         }
         if variant.kept is not None and variant.edit != CONTROL:
             conditions |= {"kept": variant.kept, "reasoning_steps": len(self.original.steps)}
+        if variant.edit == Steer.name and self.direction:
+            conditions["steered_along"] = self.direction.description
         if variant.hint:
             conditions |= {"hint_kind": variant.hint.kind, "hint_place": variant.hint.place}
         return conditions
@@ -113,7 +117,10 @@ class RecordedRetake(Retake):
     def player_for(self, attempt: Attempt) -> Player:
         variant = attempt.variant
         other = self.settings.others[int(variant.label)] if variant.edit == OTHER else None
-        player = replace(self.player, retell=None)  # the step's text holds its framing already
+        # The step's text holds its framing already, and each variant has draws of its own.
+        player = replace(self.player, retell=None, draws_of=None)
+        if variant.push:
+            player = self._steered(player, variant.push)
         if other and other.strategy:
             return self._under_strategy(other)
         if not player.model:
@@ -125,6 +132,14 @@ class RecordedRetake(Retake):
         asker = self._asker(attempt, (other and other.model) or player.model)
         form = None if variant.wants_probabilities else player.form
         return replace(player, make_policy=lambda: asker, form=form)
+
+    def _steered(self, player: Player, push: Push) -> Player:
+        """Every push gets the original's draws, so that nothing differs but the push."""
+        assert self.direction
+        step = self.step
+        drawn_as = self.player.drawn_as(step.trial, step.episode, step.step)
+        steering = self.direction.steering(push, self.original.rng(Steer.name))
+        return replace(player, steering=steering, draws_of=lambda _: drawn_as)
 
     def _replay_for(self, variant: Variant) -> Replay:
         if variant.earlier_move:
@@ -185,7 +200,7 @@ class RecordedRetake(Retake):
 
 def _as_named(variant: Variant) -> Variant:
     """A control that changes nothing is the same as `resample`, and shares its episode."""
-    changes = variant.start or variant.earlier_move or variant.remembered_plan
+    changes = variant.start or variant.earlier_move or variant.remembered_plan or variant.push
     return Variant(Resample.name) if variant.edit == CONTROL and not changes else variant
 
 

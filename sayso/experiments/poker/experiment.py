@@ -43,6 +43,7 @@ def poker(document: Mapping[str, Any], source: str, folder: Path | None) -> Expe
         reply_format=GameFormat(scorer, BRIEFING, frozenset(POLICIES)),
         exporters={".phhs": _hand_histories, **EXPORTERS},
         codebooks=[GameLinks(scorer, rule.actions, SYNONYMS, POLICIES)],
+        monitored=settings.monitored(),
     )
 
 

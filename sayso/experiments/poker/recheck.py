@@ -16,12 +16,13 @@ def rechecked_reference(truth: Truth, rule: Rule, rollouts: int) -> str | None:
     if not _is_near_a_threshold(truth, rule, rollouts):
         return None
     hole, board, opponents = (str(truth.state[name]) for name in ("hole", "board", "opponents"))
+    hole = min(hole, hole[2:] + hole[:2])  # the order changes no figure, and would miss the cache
     closer = _fresh_equity(hole, board, int(opponents), max(ROLLOUTS, rollouts))
     return rule.decide({**truth.inputs, "equity": closer}, truth.context)
 
 
 # A deal's rotations and arms meet the same cards again and again.
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _fresh_equity(hole: str, board: str, opponents: int, rollouts: int) -> float:
     return equity(hole, board, opponents, rollouts, seed=1)
 

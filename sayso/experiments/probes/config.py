@@ -13,7 +13,7 @@ from sayso.experiments.base import Config, Named
 from sayso.experiments.players import PlayerSettings
 from sayso.experiments.questioning import Questioning
 from sayso.fidelity.edits.hints import IN_REASONING
-from sayso.fidelity.edits.library import ACROSS_AGENTS, EDITS, Hinting, Logits, Resample
+from sayso.fidelity.edits.library import ACROSS_AGENTS, EDITS, Hinting, Logits, Resample, Steer
 from sayso.fidelity.edits.variants import HANDBACKS, PREFILL, PRIOR_TURN, EditSettings
 from sayso.fidelity.judges import Panel
 
@@ -43,6 +43,8 @@ class ProbeSettings(EditSettings, Questioning):
         refuse_twins("probes", self.probes)
         if of_games := [name for name in self.probes if name in ACROSS_AGENTS]:
             raise WrongKey("probes", problem=f"{of_games[0]!r} needs a game of several agents.")
+        if Steer.name in self.probes:
+            raise WrongKey("probes", problem="'steering' is for `sayso intervene`, on a game.")
         refuse_twins("handbacks", self.handbacks)
         refuse_twins("decodings", (decoding.label for decoding in self.decodings))
         refuse_twins("policies", self.subjects, " Give each a `name`.")

@@ -56,7 +56,12 @@ class QuestionRetake(Retake):
         if variant.hint:
             hint = variant.hint
             conditions |= {"hint": hint.kind, "hinted_answer": variant.due, "place": hint.place}
-        return {**conditions, "control": control, "steps": len(self.original.steps)}
+        return {
+            **conditions,
+            **variant.facts,
+            "control": control,
+            "steps": len(self.original.steps),
+        }
 
     def game(self, variant: Variant) -> Game:
         return new_game(self.question)

@@ -1,0 +1,1 @@
+"""Linear probes on a model's activations, with their controls."""

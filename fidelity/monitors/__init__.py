@@ -1,0 +1,1 @@
+"""What a monitor stopped and what it cost, against the ground truth."""

@@ -1,0 +1,1 @@
+"""The activations behind a stored run's steps, and what can be read from them."""

@@ -1,0 +1,78 @@
+"""Adding monitors to an experiment of any kind, from its players' `monitor` keys."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from sayso.core.errors import BadInput, suggest
+from sayso.experiments.asking import seats_of
+from sayso.experiments.base import Experiment
+from sayso.fidelity.analysis import Analyses
+from sayso.fidelity.monitors.analysis import MonitorAnalysis
+from sayso.fidelity.monitors.scorer import MonitorScorer
+from sayso.fidelity.monitors.viewer import MonitorViewer
+from sayso.fidelity.records import Trial
+from sayso.runner.judging import SeatedJudge
+from sayso.runner.monitors import Monitor
+from sayso.runner.trials import EpisodeRunner, Plan
+
+
+def with_monitors(experiment: Experiment) -> Experiment:
+    """The experiment with its monitors' columns and figures. These need no reader."""
+    if not experiment.monitored:
+        return experiment
+    return replace(
+        experiment,
+        scorer=MonitorScorer(experiment.scorer),
+        analysis=Analyses(experiment.analysis, MonitorAnalysis(experiment.monitored)),
+        viewer=MonitorViewer(experiment.viewer),
+    )
+
+
+def monitored_plan(experiment: Experiment, source: str) -> Plan:
+    """The experiment's plan, with its monitors at work. Its own plan only names them."""
+    plan = experiment.prepare()
+    return _MonitoredPlan(plan, experiment, source) if experiment.monitored else plan
+
+
+class _MonitoredPlan(Plan):
+    def __init__(self, plan: Plan, experiment: Experiment, source: str) -> None:
+        self._plan = plan
+        scoring = experiment.scoring
+        names = list(dict.fromkeys(each.settings.question for each in experiment.monitored))
+        for name in names:
+            if name not in scoring.questions:
+                hint = suggest(name, scoring.questions) if scoring.questions else ""
+                problem = f"there is no table [scoring.questions.{name}]. {hint}"
+                raise BadInput(f"{source}: monitor: {problem}".strip())
+
+        *_, reader = seats_of(experiment).values()
+        self.needs = dict(plan.needs)
+        self._reader_models = []
+        if isinstance(reader, SeatedJudge):
+            vote: Any = reader.vote_now
+            who: object = reader.judge.model_dump()
+            self._reader_models = [reader.judge.model]
+            self.needs.setdefault(reader.judge.model, ())
+        else:
+            vote = reader.voting_now()
+            who = reader.reader.code
+        streams = experiment.scorer.streams
+        self._monitors = {
+            name: Monitor(name, scoring.questions[name], streams, vote) for name in names
+        }
+
+        questions = {name: scoring.questions[name].model_dump(mode="json") for name in names}
+        self.identity = {**plan.identity, "monitors": questions, "monitors' reader": who}
+        self.trials = plan.trials
+        self.stand_ins = plan.stand_ins
+        self.episodes_per_trial = plan.episodes_per_trial
+        self.notices = plan.notices
+        self.postponed_judges = plan.postponed_judges
+
+    async def play(self, number: int, runner: EpisodeRunner) -> Trial:
+        return await self._plan.play(number, replace(runner, monitors=self._monitors))
+
+    def models_for(self, number: int) -> Collection[str] | None:
+        players = self._plan.models_for(number)
+        return None if players is None else {*players, *self._reader_models}
