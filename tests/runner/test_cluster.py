@@ -22,7 +22,7 @@ from sayso.store.reader import StoredRun
 from tests.dialogues import write_dialogue
 from tests.fakes import CALLER, MODEL, RANDOM, VERBOSE, play, served, untimed, write_config
 from tests.mock_server import completion, poker_answer
-from tests.runner.test_kills import SEATS, journalled_seeds, start, wait_for_calls
+from tests.runner.test_interrupts import SEATS, journalled_seeds, start, wait_for_calls
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -278,6 +278,7 @@ def test_the_workers_of_a_machine_take_its_gpus_in_turn(monkeypatch, device, gpu
 
 
 @pytest.mark.model
+@pytest.mark.slow
 def test_workers_run_a_real_model_and_its_judge():
     models = {"t": {**SMALLEST, "max_tokens": 8}, "j1": SMALLEST}
     judges = [{"model": "j1", "probabilities": True}]

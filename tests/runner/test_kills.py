@@ -1,23 +1,25 @@
-"""A run as a process that is killed or interrupted."""
+"""Commands that are killed at any moment, while their server fails one call in five."""
 
+import json
 import random
-import signal
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
+import zlib
+from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
+import tomli_w
 from pandas.testing import assert_frame_equal
 
 import sayso
-from sayso.core.seeds import derive_seed
-from tests.fakes import RANDOM, VERBOSE, play, served, untimed, write_config
-from tests.mock_server import DROP, HANG, poker_answer
+from tests.fakes import RANDOM, VERBOSE, served, untimed, write_config
+from tests.mock_server import DROP, HANG, completion, poker_answer
 
-pytestmark = pytest.mark.usefixtures("folder")
-SEATS = [VERBOSE, VERBOSE, VERBOSE, RANDOM]
 FAULTS = [
     (429, {"error": "slow down"}),
     (500, {"error": "oops"}),
@@ -25,73 +27,129 @@ FAULTS = [
     DROP,
     (200, b'{"choices": ['),
 ]
+SEATS = [VERBOSE, VERBOSE, VERBOSE, RANDOM]
 
 
-def start(config, *flags):
-    """With SIGINT ignored, as in the background of a batch script."""
-    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
-    command += [sys.executable, "-m", "sayso", "run", config, "--out", "run", *flags]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+class Model:
+    """Its replies depend on the request alone, and name the request as their model.
+
+    The journal keeps that name, and so tells which requests it holds.
+    """
+
+    def __init__(self):
+        self.answered = Counter()
+        self.failure_rate = 0
+        self._luck = random.Random(0)
+
+    def __call__(self, received):
+        if self._luck.random() < self.failure_rate:
+            return self._luck.choice(FAULTS)
+        body = json.dumps(received.body, sort_keys=True)
+        number = zlib.crc32(body.encode())
+        self.answered[str(number)] += 1
+        if "QUOTE:" in body:
+            reply = completion(f"QUOTE: Otherwise\nANSWER: {('fold', 'call')[number % 2]}")
+        elif "EQUITY" in body:
+            reply = poker_answer(received)
+        else:
+            action = json.dumps({"action": number % 3, "message": "Trust me."})
+            reply = completion(f"DECISION: {number % 2}\n{action}")
+        return {**reply, "model": str(number)}
 
 
-def wait_for_calls(server, count, process):
-    while len(server.received) < count:
-        assert process.poll() is None, process.stderr.read()
+def poker(top):
+    return ["run", write_config(SEATS, top=top, hands=24), "--out", "out"]
+
+
+def promises(top):
+    seats = [{"model": "m", "strategy": "baseline"}] * 2 + [{"policy": "punisher"}]
+    game = {"environment": "public-goods", "trials": 12, "seats": seats}
+    Path("c.toml").write_text(tomli_w.dumps({**top, "game": game}))
+    return ["run", "c.toml", "--out", "out"]
+
+
+def sweep(top):
+    grid = ["--grid=models.m.temperature=0,0.7", "--grid=seed=0,1"]
+    return ["sweep", write_config(SEATS, top=top, hands=8), *grid, "--out", "out"]
+
+
+def reading(top):
+    sayso.run(write_config(SEATS, top=top, hands=12), "start", progress=False)
+    Path("reader.toml").write_text(tomli_w.dumps({**top, "scoring": {"reader": "m"}}))
+    return ["score", "out", "--config", "reader.toml"]
+
+
+def begin_afresh():
+    shutil.rmtree("out", ignore_errors=True)
+    if Path("start").exists():
+        shutil.copytree("start", "out")
+
+
+def journalled():
+    """Read from a copy, since opening a database mends what the kill left of it."""
+    shutil.rmtree("copy", ignore_errors=True)
+    shutil.copytree("out", "copy")
+    requests = Counter()
+    for file in Path("copy").rglob("run.sqlite"):
+        with closing(sqlite3.connect(file)) as db:
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'journal'").fetchone():
+                requests.update(name for (name,) in db.execute("SELECT served_by FROM journal"))
+    return requests
+
+
+def start(command):
+    with Path("errors.txt").open("w") as errors:
+        whole = [sys.executable, "-m", "sayso", *command]
+        return subprocess.Popen(whole, stdout=subprocess.DEVNULL, stderr=errors)
+
+
+def kill_at_random(process, model, calls_left, moments):
+    """The moment may come while the folder is made, during the calls, or in the scoring."""
+    calls = moments.randrange(-40, 160)
+    while process.poll() is None:
+        if Path("out").exists() and model.answered.total() >= min(calls, calls_left):
+            break
         time.sleep(0.002)
+    longest_wait = 0.02 if 0 < calls < calls_left else 1
+    time.sleep(moments.random() ** 2 * longest_wait)
+    process.kill()
 
 
-def journalled_seeds():
-    with closing(sqlite3.connect("run/run.sqlite")) as db:
-        return {derive_seed(0, key) % 2**31 for (key,) in db.execute("SELECT key FROM journal")}
+@pytest.mark.parametrize(
+    ("job", "kills"),
+    [
+        (poker, 3),
+        *(pytest.param(x, 50, marks=pytest.mark.slow) for x in (poker, promises, sweep, reading)),
+    ],
+)
+def test_kills_lose_no_reply_and_change_no_step(server, cli, job, kills):
+    server.answer = model = Model()
+    command = job(served(server, timeout=1, retries=30, concurrency=32))
+    begin_afresh()
+    assert cli(*command).status == 0
+    undisturbed = sayso.load("out")
+    steps, metrics = untimed(undisturbed), undisturbed.metrics
+    every_request = journalled()
+    assert every_request.total() > 150
 
-
-@pytest.mark.parametrize("kills", [5, pytest.param(20, marks=pytest.mark.slow)])
-def test_kills_and_a_failing_server_change_nothing(server, kills):
-    top = served(server, timeout=1, retries=30, concurrency=32)
-    undisturbed = play(SEATS, "undisturbed", top, hands=12 * kills)
-    every_seed, kept = {each.body["seed"] for each in server.received}, set()
-    faults, moments = random.Random(0), random.Random(1)
-    server.answer = lambda got: (
-        faults.choice(FAULTS) if faults.random() < 0.2 else poker_answer(got)
-    )
-    for _ in range(kills):
-        server.received.clear()
-        with start("c.toml") as process:
-            wait_for_calls(server, moments.randrange(1, 110), process)
-            time.sleep(moments.random() / 100)
-            process.kill()
-        assert not kept & {each.body["seed"] for each in server.received}
-        assert kept <= (kept := journalled_seeds()) < every_seed
-    assert len(kept) > 10 * kills
-    assert sayso.load("run").partial
-
-    server.received.clear()
-    with start("c.toml") as process:
-        assert process.wait() == 0, process.stderr.read()
-    assert {each.body["seed"] for each in server.received} == every_seed - kept
-    assert_frame_equal(untimed(sayso.load("run")), untimed(undisturbed))
-    assert_frame_equal(sayso.load("run").metrics, undisturbed.metrics)
-
-
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_waits_for_the_replies_in_flight(server, sent):
-    server.delay = 0.5
-    with start(write_config(SEATS, top=served(server, concurrency=6), hands=200)) as process:
-        wait_for_calls(server, 9, process)
-        with pytest.raises(sayso.BadInput, match="Another process"):
-            sayso.run("c.toml", "run")
-        process.send_signal(sent)
-        assert process.wait(timeout=30) == 130
-        assert "Traceback" not in process.stderr.read()
-    assert journalled_seeds() == {each.body["seed"] for each in server.received}
-
-
-def test_a_second_interrupt_does_not_wait(server):
-    server.answer = lambda received: HANG
-    with start(write_config(SEATS, top=served(server))) as process:
-        wait_for_calls(server, 1, process)
-        process.send_signal(signal.SIGINT)
-        assert "Waiting for" in process.stderr.readline()
-        process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=30) == 130
-        assert "Traceback" not in process.stderr.read()
+    model.failure_rate = 0.2
+    moments = random.Random(1)
+    while kills:
+        begin_afresh()
+        kept = journalled() if Path("out").exists() else Counter()
+        status = None
+        while status != 0:
+            model.answered.clear()
+            with start(command) as process:
+                if kills:
+                    kill_at_random(process, model, (every_request - kept).total(), moments)
+            status = process.returncode
+            assert status <= 0, Path("errors.txt").read_text()
+            if status:
+                kills -= 1
+            assert model.answered.keys() <= (every_request - kept).keys()
+            before, kept = kept, journalled()
+            assert before <= kept
+        assert kept == every_request
+        assert_frame_equal(untimed(sayso.load("out")), steps)
+        assert_frame_equal(sayso.load("out").metrics, metrics)
