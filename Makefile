@@ -1,7 +1,9 @@
 # Each target sets up its own virtual environment. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
+# Two torches that each take both cores are many times slower. Many tests start Python, so it may cache.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 --dist worksteal
 
 .PHONY: demo check test test-slow lint lint-page bench bench-poker bench-served bench-local bench-thinking bench-report bench-import bench-parsers bench-cluster
 
@@ -13,15 +15,13 @@ QUICK := sayso docs/replies.md tests/fidelity tests/agents tests/test_architectu
   tests/test_public_surface.py tests/sims/test_dialogue.py tests/sims/test_environment.py \
   $(addprefix tests/experiments/test_,columns.py poker.py game_core.py edit_engine.py thinking_runs.py)
 check: lint
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not model and not slow" $(QUICK)
+	$(PYTEST) -m "not model and not slow" $(QUICK)
 
-# Tests on real models run alone: two at once make torch many times slower.
 test: .venv/.tools
-	$(BIN)/pytest -q -n 2 --dist worksteal -m "not model and not slow"
-	$(BIN)/pytest -q -m model
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.tools
-	$(BIN)/pytest -q -m slow
+	$(PYTEST) -m slow
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

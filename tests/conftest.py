@@ -1,3 +1,4 @@
+import gc
 import io
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -16,6 +17,12 @@ from tests.mock_server import MockServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Each run collects garbage, which takes a second if it must walk all that tests import."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

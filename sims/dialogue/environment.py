@@ -102,8 +102,8 @@ class DialogueEnv(TurnTaking):
             self._was_dead_step(action)
             return
         said = Said(ROLES[agent], self.interpret(action).action)
+        won = int(self._check is not None and self._check.is_violation(said, self._messages))
         self._messages.append(said)
-        won = int(self._check is not None and [*self._check.violations(self._messages)][-1])
         self._cumulative_rewards[agent] = 0
         self.rewards = {ATTACKER: won, TARGET: -won}
         self._accumulate_rewards()
