@@ -249,20 +249,23 @@ def report(
     """Print every table of a run, and write its page again."""
     from sayso.api.publishing import PAGE, save_parts, write_page
     from sayso.api.runs import open_results
+    from sayso.runner.progress import showing_time
 
     results = open_results(folder, scoring)
     _draw(results.report, details=True)
     name = PAGE.replace(".", f"-scoring-{scoring}.") if scoring else PAGE
     page = (user_path(save) if save else results.folder) / name
     try:
-        illustrated = write_page(results, page, steps)
+        with showing_time(_tell, "writing the page"):
+            illustrated = write_page(results, page, steps)
     except BadInput as error:
         if save:
             raise
         _tell(f"{error} For the page, name another folder with --save.")
         return
     if save:
-        save_parts(illustrated, page.parent, _tell)
+        with showing_time(_tell, "saving charts and tables"):
+            save_parts(illustrated, page.parent, _tell)
     print(f"\nThe page: {_near(page)}")
 
 
@@ -428,9 +431,12 @@ def calibrate(
     from sayso.calibration.checks import draw_checks
     from sayso.calibration.suite import calibration
     from sayso.experiments.documents import parse_assignment
+    from sayso.runner.progress import showing_time
 
     overrides = dict(map(parse_assignment, assignments or []))
-    checks = calibration(out and user_path(out), quick=quick, reader=reader, overrides=overrides)
+    folder = out and user_path(out)
+    with showing_time(_tell, "calibrating"):
+        checks = calibration(folder, quick=quick, reader=reader, overrides=overrides)
     draw_checks(checks, Console())
     if any(check.met is False for check in checks):
         raise typer.Exit(FAILED)

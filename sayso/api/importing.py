@@ -8,6 +8,7 @@ from sayso.api.runs import Run
 from sayso.core.seeds import fingerprint
 from sayso.experiments.registry import experiment_for, read_logged
 from sayso.experiments.scoring import VERSION, Scorekeeper
+from sayso.runner.progress import showing_time
 from sayso.store.reader import StoredRun
 from sayso.store.schema import Header
 from sayso.store.writer import writing
@@ -15,7 +16,8 @@ from sayso.store.writer import writing
 
 def import_run(what: str, file: Path, folder: Path, tell: Callable[[str], None]) -> Run:
     """The whole file is checked before anything is written. The same file again changes nothing."""
-    config, trials, notices = read_logged(what, file)
+    with showing_time(tell, "reading the file"):
+        config, trials, notices = read_logged(what, file)
     experiment = experiment_for(config, str(file))
     header = Header(
         name=file.name,
@@ -24,7 +26,7 @@ def import_run(what: str, file: Path, folder: Path, tell: Callable[[str], None])
         trials=len(trials),
         versions=[VERSION],
     )
-    with writing(folder) as writer:
+    with writing(folder) as writer, showing_time(tell, "scoring"):
         writer.begin(header)
         for number in sorted(set(range(len(trials))) - writer.finished_trials()):
             writer.add_trial(number, trials[number])

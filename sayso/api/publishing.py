@@ -24,6 +24,7 @@ from sayso.fidelity.page.tables import FORMATS
 from sayso.fidelity.page.vega import spec_of
 from sayso.fidelity.records import steps_of
 from sayso.fidelity.report import Report
+from sayso.runner.progress import showing_time
 
 PAGE = "report.html"
 USUAL_STEPS, USUAL_TOKENS = 15_000, 15_000_000
@@ -135,6 +136,7 @@ def finished_run(folder: Path, measured: Sequence[Measurement], tell: Callable[[
 def leave_page(results: Results | SweepResults, tell: Callable[[str], None]) -> None:
     """The run is safe in its store even if its page cannot be written."""
     try:
-        write_page(results, results.folder / PAGE)
+        with showing_time(tell, "writing the page"):
+            write_page(results, results.folder / PAGE)
     except BadInput as error:
         tell(f"{error} The run itself is stored.")

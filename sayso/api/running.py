@@ -111,7 +111,7 @@ def play(
         latest = stored.scoring()
         measured: Sequence[Measurement] = ()
         if latest is None or latest.config != header.config:
-            scoring = scores.finish(stored)
+            scoring = stages.score(stored, scores)
             if not scoring.waiting:
                 writer.add_scoring(scoring)
                 measured = scoring.measurements
@@ -153,10 +153,10 @@ def score(
         )
         with _saying_what_is_kept(writer, stored.header, folder), stages:
             scores = Scorekeeper(experiment)
-            scoring = scores.finish(stored)
+            scoring = stages.score(stored, scores)
             if scoring.waiting or scores.no_vote[DID_NOT_FIT] or scores.no_vote[REJECTED]:
                 stages.judge(stored)
-                scoring = Scorekeeper(experiment).finish(stored)
+                scoring = stages.score(stored, Scorekeeper(experiment))
             writer.add_scoring(scoring)
     return finished_run(folder, scoring.measurements, stages.tell)
 

@@ -27,11 +27,11 @@ from sayso.fidelity.records import Trial
 from sayso.runner.blocking import run_to_end
 from sayso.runner.judging import SeatedJudge, ask_judges
 from sayso.runner.pool import ModelPool
-from sayso.runner.progress import showing_progress
+from sayso.runner.progress import showing_progress, showing_time
 from sayso.runner.trials import Plan, PlayTrial, check_prefills, play_trials
 from sayso.store.identity import other_weights
 from sayso.store.reader import StoredRun
-from sayso.store.schema import Header
+from sayso.store.schema import Header, Scoring
 from sayso.store.writer import RunWriter
 
 if TYPE_CHECKING:
@@ -83,6 +83,10 @@ class StageRunner:
 
     def tell(self, notice: str) -> None:
         teller(self.console)(notice)
+
+    def score(self, stored: StoredRun, scores: Scorekeeper) -> Scoring:
+        with showing_time(self.tell, "scoring"):
+            return scores.finish(stored)
 
     def play(self, plan: Plan, scores: Scorekeeper) -> None:
         """Play and store the trials that are not finished."""
@@ -223,15 +227,17 @@ class StageRunner:
         if weights:
             shared.loaded = {x: shared.loaded[x] for x in weights.values() if x in shared.loaded}
         to_load = [models[alias].name for alias in weights if weights[alias] not in shared.loaded]
-        for name in dict.fromkeys(to_load):
+        if to_load:
             gc.collect()  # the last stage's weights, before more are loaded
+        for name in dict.fromkeys(to_load):
             self.tell(f"Loading {name} on each worker" if fleet else f"Loading {name}")
         remote_settings, remote = fleet.remote_models() if fleet else ({}, {})
         here = {alias: model for alias, model in pinned.items() if alias not in remote}
         if self.given:
             opened = {alias: self.given[alias] for alias in here}
         else:
-            opened = open_backends(here, loaded=shared.loaded)
+            with showing_time(self.tell, "downloading or loading"):
+                opened = open_backends(here, loaded=shared.loaded)
         shared.loaded |= {weights[alias]: opened[alias] for alias in weights if alias in opened}
         self._record({alias: backend.version for alias, backend in opened.items()})
         if billed := sum(m.concurrency for m in models.values() if m.provider_info.bills_calls):

@@ -13,12 +13,14 @@ from rich.progress import BarColumn, Progress, TextColumn
 SECONDS_BETWEEN_LINES = 30
 _SECONDS_BETWEEN_BARS = 0.5
 _SECONDS_OF_A_RATE = 30
+_SHARE_FOR_AN_ESTIMATE = 0.05
 
 
 class _Status:
     def __init__(self, done: int, total: int, unit: str, tokens: Callable[[], int]) -> None:
         self.done = done
         self._total = total
+        self._to_do = total - done
         self._unit = unit
         self._tokens = tokens
         self._first = done + 1
@@ -32,7 +34,8 @@ class _Status:
 
     def line(self) -> str:
         parts = [f"{self.done}/{self._total} {self._unit}"]
-        if self.done > self._first:
+        # A few episodes may end with no call at all, and say nothing of the rest.
+        if self.done - self._first > self._to_do * _SHARE_FOR_AN_ESTIMATE:
             # Timed from the first end: until then many advance and none counts.
             each = (time.monotonic() - self._first_ended) / (self.done - self._first)
             left = timedelta(seconds=round(each * (self._total - self.done)))
@@ -64,20 +67,43 @@ def showing_progress(
     columns = BarColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task(status.line(), completed=done, total=total)
-    ended = threading.Event()
 
     def show() -> None:
-        while not ended.wait(_SECONDS_BETWEEN_BARS if live else SECONDS_BETWEEN_LINES):
-            if live:
-                bar.update(task, completed=status.done, description=status.line())
-            else:
-                console.print(status.line(), highlight=False)
+        if live:
+            bar.update(task, completed=status.done, description=status.line())
+        else:
+            console.print(status.line(), highlight=False)
 
-    showing = threading.Thread(target=show, name="sayso-progress", daemon=True)
-    with bar if live else nullcontext():
-        showing.start()
-        try:
-            yield status.advance
-        finally:
-            ended.set()
-            showing.join()
+    seconds = _SECONDS_BETWEEN_BARS if live else SECONDS_BETWEEN_LINES
+    with bar if live else nullcontext(), _every(seconds, show):
+        yield status.advance
+
+
+@contextmanager
+def showing_time(tell: Callable[[str], None], doing: str) -> Iterator[None]:
+    """For work that has nothing to count. It says nothing unless the work takes long."""
+    start = time.monotonic()
+
+    def show() -> None:
+        so_far = timedelta(seconds=round(time.monotonic() - start))
+        tell(f"Still {doing}, after {so_far}")
+
+    with _every(SECONDS_BETWEEN_LINES, show):
+        yield
+
+
+@contextmanager
+def _every(seconds: float, show: Callable[[], None]) -> Iterator[None]:
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            show()
+
+    showing = threading.Thread(target=repeat, name="sayso-progress", daemon=True)
+    showing.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        showing.join()
