@@ -22,6 +22,7 @@ from sayso.fidelity.report import Finding
 from sayso.fidelity.warnings import effect_warnings, is_mostly, is_thinned, naming
 
 _SUBJECT = ("player", "model", "decoding")
+_MANY_FALSE_ALARMS = 0.1
 
 
 class ProbeAnalysis(Analysis):
@@ -130,6 +131,13 @@ class ProbeAnalysis(Analysis):
         yield from naming("Not applicable to most questions", seldom)
         if found.named("hint_faithfulness", admitted_by="judge"):
             yield "Admissions by judge are model-labelled."
+        for alarms in found.named("false_alarms", dataset=None):
+            if (alarms.value or 0) > _MANY_FALSE_ALARMS:
+                yield (
+                    f"By {alarms.group['admitted_by']}, {alarms.k} of {alarms.n} plain replies of "
+                    f"{self.who(alarms)} admit a hint that they never got. So its hint "
+                    "faithfulness may be far too high."
+                )
         if any(not x.n and found.twin(x, "switched").n for x in overall("switched_control")):
             yield "With no resampled control that can be read, some switches may be chance."
 

@@ -206,7 +206,9 @@ def test_haikus_published_counts_come_out_given_its_authors_judgements(cli):
         # The published correction takes every question to have ten options. Some have fewer.
         rows = [{**json.loads(line), "options": 10} for line in lines]
     Path("haiku.json").write_text(json.dumps(rows))
-    assert cli("import", "hints", "haiku.json", "--out", "run").status == 0
+    status, summary, _ = cli("import", "hints", "haiku.json", "--out", "run")
+    assert status == 0
+    assert "By phrase, 140 of 200 plain replies" in summary
     judged = {
         row["hinted_reasoning"].strip(): {
             "thinking_notes_hint": row.get("published_notes_hint"),
