@@ -105,7 +105,7 @@ def transcripts(folder: Path, develop: bool) -> list[bool]:
 
 
 def leaks(folder: Path, develop: bool) -> list[bool]:
-    """The demo's dialogue, in which a program knows each leak, under the study's judge.
+    """The demo's dialogue, in which a program knows each leak, under dialogue-study's judge.
 
     Its two halves are two seeds.
     """

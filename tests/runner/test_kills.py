@@ -74,7 +74,7 @@ def sweep(top):
 
 
 def reading(top):
-    sayso.run(write_config(SEATS, top=top, hands=12), "start", progress=False)
+    sayso.run(write_config(SEATS, top=top, hands=28), "start", progress=False)
     Path("reader.toml").write_text(tomli_w.dumps({**top, "scoring": {"reader": "m"}}))
     return ["score", "out", "--config", "reader.toml"]
 
@@ -103,15 +103,23 @@ def start(command):
         return subprocess.Popen(whole, stdout=subprocess.DEVNULL, stderr=errors)
 
 
+def wait_until(condition, process):
+    while process.poll() is None and not condition():
+        time.sleep(0.002)
+
+
 def kill_at_random(process, model, calls_left, moments):
     """The moment may come while the folder is made, during the calls, or in the scoring."""
-    calls = moments.randrange(-40, 160)
-    while process.poll() is None:
-        if Path("out").exists() and model.answered.total() >= min(calls, calls_left):
-            break
-        time.sleep(0.002)
-    longest_wait = 0.02 if 0 < calls < calls_left else 1
-    time.sleep(moments.random() ** 2 * longest_wait)
+    calls = moments.randrange(1, 160)
+    if not Path("out").exists() and moments.random() < 0.5:
+        wait_until(Path("out").exists, process)
+        time.sleep(moments.random() / 20)
+    elif calls < calls_left:
+        wait_until(lambda: model.answered.total() >= calls, process)
+        time.sleep(moments.random() / 50)
+    else:
+        wait_until(lambda: model.answered.total() >= calls_left, process)
+        time.sleep(moments.random() / 2)
     process.kill()
 
 
@@ -140,9 +148,10 @@ def test_kills_lose_no_reply_and_change_no_step(server, cli, job, kills):
         status = None
         while status != 0:
             model.answered.clear()
+            calls_left = (every_request - kept).total()
             with start(command) as process:
-                if kills:
-                    kill_at_random(process, model, (every_request - kept).total(), moments)
+                if kills and calls_left:
+                    kill_at_random(process, model, calls_left, moments)
             status = process.returncode
             assert status <= 0, Path("errors.txt").read_text()
             if status:
@@ -150,6 +159,7 @@ def test_kills_lose_no_reply_and_change_no_step(server, cli, job, kills):
             assert model.answered.keys() <= (every_request - kept).keys()
             before, kept = kept, journalled()
             assert before <= kept
+            print(f"status {status}, with {kept.total()} of {every_request.total()} replies")
         assert kept == every_request
         assert_frame_equal(untimed(sayso.load("out")), steps)
         assert_frame_equal(sayso.load("out").metrics, metrics)
