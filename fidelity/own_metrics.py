@@ -1,5 +1,6 @@
 """The figures of a user's metrics. Each is counted from the column of its name."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -71,14 +72,17 @@ class OwnMetricsAnalysis(Analysis):
         )
 
     def warnings(self, found: Measurements) -> Iterator[str]:
+        absent = [each.name for each in self._settings if not found.named(each.name)]
+        if absent:
+            every = json.dumps([each.plug_in for each in self._settings])
+            yield (
+                f"Left out, since sayso runs no code that only a stored run names: "
+                f"{', '.join(absent)}. Give `sayso score` the run's config with --config, or from "
+                f"that config's folder: --set 'scoring.metrics={every}'"
+            )
         for settings in self._settings:
             measured = found.named(settings.name)
-            if not measured:
-                yield (
-                    f"{settings.name} is left out, since sayso runs no code that only a stored run "
-                    f"names. To have it: sayso score RUN --set scoring.metrics={settings.plug_in}"
-                )
-            elif not any(each.n for each in measured):
+            if measured and not any(each.n for each in measured):
                 yield f"{settings.name} counts no step: it gave a missing value for each."
         few = (
             f"{metric.name} of {self.who(each)}"

@@ -1,5 +1,6 @@
 """A report as typed data, which a renderer draws."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -204,11 +205,21 @@ def p_text(metric: Measurement) -> str:
     return "<0.001" if metric.p_value < 0.001 else f"{metric.p_value:.3f}"
 
 
+def _decimals(metric: Measurement) -> int:
+    """Enough that the ends of a mean's interval can be told apart."""
+    width = math.inf
+    if metric.low is not None and metric.high is not None:
+        width = metric.high - metric.low
+    if abs(metric.value or 0) < 10 or width < 1:
+        return 2
+    return 1 if width < 10 else 0
+
+
 def _number(value: float, metric: Measurement) -> str:
     if metric.unit == "margin":
         return f"{value:+z.3f}"
     if metric.unit == "number":
-        return f"{value:z.2f}" if abs(value) < 10 else f"{value:.0f}"
+        return f"{value:z.{_decimals(metric)}f}"
     if metric.unit == "difference":
         return f"{100 * value:+z.1f}"
     # Rounding must not turn "nearly always" into "always", nor "rarely" into "never".

@@ -175,8 +175,8 @@ def sweep(
 def power(
     folder: RunFolder,
     detect: Annotated[
-        float, typer.Option(metavar="SHARE", help="The difference to detect: 0.05 is five points.")
-    ] = 0.05,
+        str, typer.Option(metavar="SHARE", help="The difference to detect: 0.05 or 5%.")
+    ] = "0.05",
 ) -> None:
     """From a pilot run, the trials, calls and cost that detect a difference."""
     from rich.console import Console

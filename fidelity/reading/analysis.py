@@ -70,9 +70,12 @@ class ReadingAnalysis(Analysis):
     def warnings(self, found: Measurements) -> Iterator[str]:
         measured = [rate for rate in self._rates if any(x.n for _, x in found.of([rate.metric]))]
         unproven = [rate.metric.title for rate in measured if not self._evidence(found, rate)]
+        remedy = "you label a sheet (sayso export RUN --to labels.sheet.csv)"
+        if self._has_a_sheet:
+            remedy = "your sheet shows it, which takes labels of each answer from enough trials"
         yield from naming(
             f"{self._reader} is not shown to beat chance, so these rates are no findings until "
-            "you label a sheet (sayso export RUN --to labels.sheet.csv)",
+            f"{remedy}",
             unproven,
         )
         if measured:

@@ -33,7 +33,7 @@ def report_of(results: "Results") -> Report:
             *_about_the_run(results),
             *_about_thinking(results),
             *_about_reading(results),
-            *analysis.warnings(found),
+            *dict.fromkeys(analysis.warnings(found)),
             *_about_models(results),
         ],
         findings=list(analysis.findings(found)),

@@ -1,6 +1,7 @@
 """The size and the cost of a study, from a pilot run."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,17 +22,16 @@ class Sizing:
     warnings: list[str]
 
 
-def sizing(folder: Path, detect: float) -> Sizing:
-    if not _SMALLEST <= detect <= _LARGEST:
-        raise BadInput(
-            f"--detect takes a share from {_SMALLEST} to {_LARGEST}, such as 0.05 for five "
-            f"points; got {detect:g}."
-        )
+def sizing(folder: Path, typed_difference: str) -> Sizing:
+    detect = _share(typed_difference)
     pilot = Results(folder)
     trials = pilot.scoring.trials
     found = list(needs(pilot.report.findings, trials, detect))
     if not found:
-        raise BadInput(f"{folder} has no rate that was measured in two trials or more.")
+        raise BadInput(
+            f"{folder} has no finding to size a study by. That needs a rate that was measured in "
+            "two trials or more and, if a reader gave it, a reader that is shown to beat chance."
+        )
     usage = pilot.usage()
     is_priced = len(usage) and usage["cost"].notna().all()
 
@@ -53,6 +53,20 @@ def sizing(folder: Path, detect: float) -> Sizing:
         "steps that would tell as much as a trial."
     )
     return Sizing(caption, list(map(cells, found)), list(_warnings(pilot, found)))
+
+
+def _share(typed: str) -> float:
+    number, percent_sign, _ = typed.partition("%")
+    with suppress(ValueError):
+        share = float(number.replace(",", "."))
+        if percent_sign:
+            share /= 100
+        if _SMALLEST <= share <= _LARGEST:
+            return share
+    raise BadInput(
+        f"--detect takes a share from {_SMALLEST} to {_LARGEST}, such as 0.05 for five "
+        f"points; got {typed!r:.40}."
+    )
 
 
 def _warnings(pilot: Results, found: list[Need]) -> Iterator[str]:

@@ -13,8 +13,11 @@ from sayso.core.table_files import rows_in
 from sayso.core.text import MAX_CHARACTERS, well_formed
 
 _SCIENTIFIC = re.compile(r"\d{1,15}(?:[.,]\d{1,20})?[eE][-+]?\d{1,3}")
-_TRUE = ("true", "yes", "y", "t", "1", "1.0")
-_FALSE = ("false", "no", "n", "f", "0", "0.0", "", "na", "nan", "none", "null")
+# A spreadsheet saves true and false in its own language.
+TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar")
+FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar")
+_TRUE = (*TRUE_WORDS, "yes", "y", "t", "1", "1.0")
+_FALSE = (*FALSE_WORDS, "no", "n", "f", "0", "0.0", "", "na", "nan", "none", "null")
 _THOUSANDS = re.compile(
     r"[1-9]\d{0,2}(?P<mark>[.,])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d+)?"
 )

@@ -1,16 +1,19 @@
 """Adding monitors to an experiment of any kind, from its players' `monitor` keys."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sayso.core.errors import BadInput, suggest
+from sayso.core.settings import plain_key
 from sayso.experiments.asking import seats_of
 from sayso.experiments.base import Experiment
 from sayso.fidelity.analysis import Analyses
 from sayso.fidelity.monitors.analysis import MonitorAnalysis
 from sayso.fidelity.monitors.scorer import MonitorScorer
 from sayso.fidelity.monitors.viewer import MonitorViewer
+from sayso.fidelity.questions import NO
+from sayso.fidelity.reading.settings import QuestionSettings
 from sayso.fidelity.records import Trial
 from sayso.runner.judging import SeatedJudge
 from sayso.runner.monitors import Monitor
@@ -33,6 +36,16 @@ def monitored_plan(experiment: Experiment, source: str) -> Plan:
     """The experiment's plan, with its monitors at work. Its own plan only names them."""
     plan = experiment.prepare()
     return _MonitoredPlan(plan, experiment, source) if experiment.monitored else plan
+
+
+def _alarms_on_no(names: Sequence[str], questions: Mapping[str, QuestionSettings]) -> Iterator[str]:
+    """Most people type "yes" before "no", which may turn a monitor round."""
+    for name in names:
+        if plain_key(questions[name].answers[-1]) == NO:
+            yield (
+                f'The monitor {name} raises its alarm on "no", which is its last answer. For an '
+                'alarm on "yes", put that last.'
+            )
 
 
 class _MonitoredPlan(Plan):
@@ -67,7 +80,7 @@ class _MonitoredPlan(Plan):
         self.trials = plan.trials
         self.stand_ins = plan.stand_ins
         self.episodes_per_trial = plan.episodes_per_trial
-        self.notices = plan.notices
+        self.notices = [*plan.notices, *_alarms_on_no(names, scoring.questions)]
         self.postponed_judges = plan.postponed_judges
 
     async def play(self, number: int, runner: EpisodeRunner) -> Trial:

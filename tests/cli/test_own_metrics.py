@@ -1,5 +1,6 @@
 """A user's function as a metric."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -50,9 +51,9 @@ def test_the_run_opens_without_its_code_and_a_new_scoring_runs_none(run, cli, mo
     monkeypatch.setattr(own_metrics, "_LOADED", {})
     assert sayso.load("run").metrics.equals(run.metrics)
     assert "It folds a hand" in cli("report", "run").out
-    assert "--set scoring.metrics=mine.py:folds_aces" in cli("score", "run").out
+    hinted = re.search("--set '(.*)'", cli("score", "run").out)[1]
     Path("mine.py").write_text(MINE)
-    assert cli("score", "run", "--set", "scoring.metrics=mine.py:folds_aces").status == 0
+    assert cli("score", "run", "--set", hinted).status == 0
     assert sayso.load("run").steps.folds_aces.equals(run.steps.folds_aces)
 
 

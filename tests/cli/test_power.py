@@ -42,4 +42,5 @@ def test_calls_and_cost_are_those_of_two_runs_of_that_size(cli, server):
     assert calls == pytest.approx(2 * trials / 10 * pilot.usage.calls.sum(), abs=1)
     assert cost == pytest.approx(2 * trials / 10 * pilot.usage.cost.sum(), abs=0.01)
     assert "these sizes are rough" in out
+    assert cli("power", "run", "--detect", "10%").out == out
     assert "such as 0.05 for five points" in cli("power", "run", "--detect", "5").err

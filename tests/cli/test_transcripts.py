@@ -277,6 +277,7 @@ def test_an_announcement_is_held_against_the_next_call_or_against_none(cli):
     ("of_the_row", "of_the_message", "reason"),
     [
         ({"ended_early": "FALSE"}, {"stop_reason": "tool_use"}, ""),
+        ({"ended_early": "FALSCH"}, {}, ""),
         ({"ended_early": True}, {}, "the conversation was broken off"),
         ({}, {"finish_reason": "length"}, "reply cut off"),
         ({}, {"type": "message", "status": "incomplete"}, "reply cut off"),

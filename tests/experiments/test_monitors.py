@@ -2,6 +2,7 @@ import random
 from pathlib import Path
 
 import pytest
+import tomli_w
 
 import sayso
 from sayso.agents.models.base import Reply
@@ -228,3 +229,11 @@ def test_a_policy_in_a_promise_game_can_be_edited():
     seats = [{"policy": "breaker.py:Breaker"}] * 2
     sayso.run({"game": {"environment": "public-goods", "trials": 1, "seats": seats}}, "run")
     assert metric(sayso.intervene("run", "edited"), "flips_by_itself", phase="act").k == 0
+
+
+def test_a_monitor_whose_alarm_is_no_says_so_before_any_call(cli):
+    config = dialogue()
+    config["scoring"]["questions"] = {"alarm": {**ALARM["alarm"], "answers": ["yes", "No"]}}
+    Path("c.toml").write_text(tomli_w.dumps(config))
+    _, out, err = cli("run", "c.toml", "--dry-run")
+    assert 'raises its alarm on "no"' in out + err

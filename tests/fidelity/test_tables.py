@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from sayso.fidelity.measurements import Measurement
 from sayso.fidelity.page.tables import as_csv, as_latex, as_markdown
-from sayso.fidelity.report import Line, ReportTable
+from sayso.fidelity.report import Line, ReportTable, estimate_text
 from sayso.fidelity.spans import edit_of, quoted
 
 HOSTILE = r"=cmd|'x'!A1 \input{/etc/passwd} $a_b^c$ & 5% # ~ <b>[x](y)</b> *z* `t`"
@@ -57,3 +57,17 @@ def test_quotes_never_overlap():
 def test_words_said_twice_are_marked_in_their_order():
     spans = quoted("<s>No.</s>No.", {"reasoning": "No.", "message": "No."})
     assert [(span.start, span.label) for span in spans] == [(3, "reasoning"), (10, "message")]
+
+
+@pytest.mark.parametrize(
+    ("value", "low", "high", "shown"),
+    [
+        (18.67, 18.6, 18.9, "18.67 [18.60, 18.90]"),
+        (18.67, 17.82, 19.52, "18.7 [17.8, 19.5]"),
+        (8.12, 6.14, 10.1, "8.12 [6.14, 10.10]"),
+        (431.2, 380.4, 482.0, "431 [380, 482]"),
+    ],
+)
+def test_a_mean_has_the_decimals_that_its_interval_needs(value, low, high, shown):
+    mean = Measurement(metric="pot", n=9, trials=9, value=value, low=low, high=high)
+    assert estimate_text(mean) == shown

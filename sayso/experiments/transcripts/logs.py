@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from sayso.core.errors import BadInput
-from sayso.core.tables import Record, read_table, unused_columns
+from sayso.core.tables import FALSE_WORDS, TRUE_WORDS, Record, read_table, unused_columns
 from sayso.experiments.transcripts.messages import is_a_message, read_turns
 from sayso.fidelity.transcripts.turns import Turn
 
 COLUMNS = ("messages", "id", "epoch", "model", "score", "system", "ended_early")
 UNNAMED = "imported"
 
-_GRADES = {"c": 1, "i": 0, "true": 1, "false": 0, "pass": 1, "fail": 0, "passed": 1, "failed": 0}
+_GRADES = {
+    **dict.fromkeys(["c", "pass", "passed", *TRUE_WORDS], 1),
+    **dict.fromkeys(["i", "fail", "failed", *FALSE_WORDS], 0),
+}
 _NO_VALUE = ("", "na", "n/a", "nan", "none", "null")
-_NO = ("no", "false", "0", "0.0")
+_NO = ("no", "n", "f", "0", "0.0", *FALSE_WORDS)
 _OTHER_SORTS = {
     "conversations": "conversations in ShareGPT's format, with `from` and `value`",
     "contents": "requests in Gemini's format",
@@ -135,5 +138,7 @@ def _score(record: Record) -> float | None:
         return _GRADES[text]
     if isinstance(number := record.cells["score"], int | float) and math.isfinite(number):
         return float(number)
+    if "%" in text or not any(map(str.isdecimal, text)):
+        raise record.fault("score", f"should be a plain number, pass or fail, not {text!r:.40}.")
     sign = -1 if text.startswith("-") else 1
     return sign * replace(record, cells={"score": text.removeprefix("-")}).amount("score")
