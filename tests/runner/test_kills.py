@@ -123,14 +123,18 @@ def kill_at_random(process, model, calls_left, moments):
     process.kill()
 
 
-@pytest.mark.parametrize(
-    ("job", "kills"),
-    [
-        (poker, 3),
-        *(pytest.param(x, 50, marks=pytest.mark.slow) for x in (poker, promises, sweep, reading)),
-    ],
-)
-def test_kills_lose_no_reply_and_change_no_step(server, cli, job, kills):
+def test_kills_lose_no_reply_and_change_no_step(server, cli):
+    kill_and_resume(server, cli, poker, kills=3, seed=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [2, 3])
+@pytest.mark.parametrize("job", [poker, promises, sweep, reading])
+def test_two_hundred_kills(server, cli, job, seed):
+    kill_and_resume(server, cli, job, kills=25, seed=seed)
+
+
+def kill_and_resume(server, cli, job, kills, seed):
     server.answer = model = Model()
     command = job(served(server, timeout=1, retries=30, concurrency=32))
     begin_afresh()
@@ -141,7 +145,7 @@ def test_kills_lose_no_reply_and_change_no_step(server, cli, job, kills):
     assert every_request.total() > 150
 
     model.failure_rate = 0.2
-    moments = random.Random(1)
+    moments = random.Random(seed)
     while kills:
         begin_afresh()
         kept = journalled() if Path("out").exists() else Counter()
