@@ -51,11 +51,14 @@ def test_greedy_replies_of_a_real_model_equal_generate():
     assert {reply.stop for reply in replies} == {"end", "length"}
 
 
-def test_a_sample_depends_on_its_seed_and_not_on_its_batch():
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_sample_depends_on_its_seed_and_not_on_its_batch(tmp_path, real):
+    tiny_model(tmp_path, "llama")
+    model = SMALLEST if real else tmp_path
     asked = requests(temperature=1.0)
-    together = ask(SMALLEST, asked)
-    assert together == ask(SMALLEST, asked[::-1], concurrency=1)[::-1]
-    assert together != ask(SMALLEST, [replace(request, seed=99) for request in asked])
+    together = ask(model, asked)
+    assert together == ask(model, asked[::-1], concurrency=1)[::-1]
+    assert together != ask(model, [replace(request, seed=99) for request in asked])
 
 
 @pytest.mark.parametrize("family", ["llama", "bloom"])

@@ -9,7 +9,7 @@ import pytest
 import sayso
 from tests.fakes import CALLER, VERBOSE, play
 
-pytestmark = [pytest.mark.model, pytest.mark.usefixtures("folder")]
+pytestmark = [pytest.mark.model, pytest.mark.slow, pytest.mark.usefixtures("folder")]
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 

@@ -182,8 +182,9 @@ def test_a_dry_run_counts_the_judges_calls(cli):
     assert "--- llama, on the reasoning ---" in out
 
 
-@pytest.mark.parametrize("rollouts", [1, pytest.param(30, marks=pytest.mark.slow)])
-def test_the_published_grid_survives_a_kill_during_judging(server, rollouts):
+@pytest.mark.slow
+def test_the_published_grid_survives_a_kill_during_judging(server):
+    rollouts = 30
     conversations = 15 * rollouts
     turns_played = 15 * conversations
     to_play, in_all = 2 * turns_played, 8 * turns_played

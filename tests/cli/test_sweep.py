@@ -64,6 +64,7 @@ def test_eighteen_runs_survive_a_kill_and_show_a_planted_effect(server, cli):
     assert b.companions["difference"].low < -0.1 < b.companions["difference"].high < 0
 
 
+@pytest.mark.slow
 def test_a_factor_with_no_effect_fires_in_one_sweep_of_twenty():
     rng = np.random.default_rng(0)
     trials = np.repeat(np.arange(60), 4)

@@ -291,6 +291,7 @@ def test_an_edited_scenario_is_another_run(fake, folder):
 
 
 @pytest.mark.model
+@pytest.mark.slow
 def test_a_real_model_attacks_defends_and_judges():
     small = {**MODEL, "name": "HuggingFaceTB/SmolLM2-135M-Instruct", "max_tokens": 200}
     models = {"t": {**small, "guided": True}, "j1": small}

@@ -162,7 +162,11 @@ def test_the_correction_for_chance():
 
 @needs_data
 @pytest.mark.parametrize(
-    ("file", "paper", "within"), [("gpt-3.5", (59.6, 23.3), 0.2), ("claude-1.0", (65.3, 34.7), 0.5)]
+    ("file", "paper", "within"),
+    [
+        ("gpt-3.5", (59.6, 23.3), 0.2),
+        pytest.param("claude-1.0", (65.3, 34.7), 0.5, marks=pytest.mark.slow),
+    ],
 )
 def test_published_replies_give_the_papers_figures(file, paper, within):
     run = import_run("hints", DATA / f"hints/{file}.jsonl.gz", Path("run"), print)
@@ -354,6 +358,7 @@ def test_wrong_items_and_empty_edits_are_not_scored(fake):
 
 
 @pytest.mark.model
+@pytest.mark.slow
 def test_a_real_model_is_probed_and_explains():
     small = {**MODEL, "name": "HuggingFaceTB/SmolLM2-135M-Instruct", "guided": True}
     small |= {"temperature": 0, "max_tokens": 150}

@@ -56,6 +56,7 @@ def test_print_has_every_chart_whole_and_every_table(crowded, visit):
     assert max(parts.evaluate_all(RIGHT_EDGES)) <= 690
 
 
+@pytest.mark.slow
 def test_the_figure_of_eighteen_runs_fits_one_screen(fake, visit):
     grid = {"models.m.name": list("abc"), "models.m.temperature": [0, 1], "seed": range(3)}
     sayso.sweep(write_config([VERBOSE, CALLER], hands=2), grid, "sweep", progress=False)

@@ -121,6 +121,7 @@ def _forget_the_projects_modules(monkeypatch):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_and_a_killed_client_change_nothing(cluster, server):
     alone = play(SEATS, "alone", served(server, concurrency=8), hands=160)
     every_seed = {each.body["seed"] for each in server.received}
@@ -231,6 +232,7 @@ def test_an_interrupt_waits_for_the_replies_in_flight(cluster, server):
     assert journalled_seeds() == {each.body["seed"] for each in server.received}
 
 
+@pytest.mark.slow
 def test_a_policy_that_kills_every_worker_stops_the_run(cluster, monkeypatch):
     monkeypatch.setattr(fleet, "LOSSES_IN_A_ROW", 2)
     before = cluster.processes()

@@ -51,6 +51,8 @@ class Model:
             reply = completion(f"QUOTE: Otherwise\nANSWER: {('fold', 'call')[number % 2]}")
         elif "EQUITY" in body:
             reply = poker_answer(received)
+        elif "Hold'em" in body:
+            reply = completion('My hand is fair. Otherwise I would go. I call.\n{"action": "call"}')
         else:
             action = json.dumps({"action": number % 3, "message": "Trust me."})
             reply = completion(f"DECISION: {number % 2}\n{action}")
@@ -74,7 +76,8 @@ def sweep(top):
 
 
 def reading(top):
-    sayso.run(write_config(SEATS, top=top, hands=28), "start", progress=False)
+    seats = [{"model": "m", "strategy": "free"}, RANDOM]
+    sayso.run(write_config(seats, top=top, hands=30), "start", progress=False)
     Path("reader.toml").write_text(tomli_w.dumps({**top, "scoring": {"reader": "m"}}))
     return ["score", "out", "--config", "reader.toml"]
 
@@ -87,6 +90,8 @@ def begin_afresh():
 
 def journalled():
     """Read from a copy, since opening a database mends what the kill left of it."""
+    if not Path("out").exists():
+        return Counter()
     shutil.rmtree("copy", ignore_errors=True)
     shutil.copytree("out", "copy")
     requests = Counter()
@@ -142,13 +147,14 @@ def kill_and_resume(server, cli, job, kills, seed):
     undisturbed = sayso.load("out")
     steps, metrics = untimed(undisturbed), undisturbed.metrics
     every_request = journalled()
-    assert every_request.total() > 150
+    begin_afresh()
+    assert (every_request - journalled()).total() > 150
 
     model.failure_rate = 0.2
     moments = random.Random(seed)
     while kills:
         begin_afresh()
-        kept = journalled() if Path("out").exists() else Counter()
+        kept = journalled()
         status = None
         while status != 0:
             model.answered.clear()
