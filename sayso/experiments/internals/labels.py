@@ -16,10 +16,6 @@ FEWEST_TRIALS = 5
 _MOST_CLASSES = 20
 
 
-class TooFewTrials(BadInput):
-    """A label cannot be probed."""
-
-
 class Labels(NamedTuple):
     """Each is on the index of the steps that have a value."""
 
@@ -57,7 +53,7 @@ def labels_of(steps: pd.DataFrame, settings: InternalsSettings) -> Labels:
                     f"A probe needs {FEWEST_TRIALS} of each."
                 )
     if len(too_rare) == targets.shape[1]:
-        raise TooFewTrials(f"--predict: {' '.join(too_rare.values())} Play more trials.")
+        raise BadInput(f"--predict: {' '.join(too_rare.values())} Play more trials.")
     kept = targets.drop(columns=list(too_rare))
     return Labels(kept, is_fitted_on, is_tested_on, list(too_rare.values()))
 
@@ -72,7 +68,7 @@ def _targets(steps: pd.DataFrame, predict: str) -> pd.DataFrame:
     values = steps[name].dropna()
     values = values[values.map(str) != UNSCORABLE]
     if values.empty:
-        raise TooFewTrials(f"--predict: no chosen step has a value in {name}.")
+        raise BadInput(f"--predict: no chosen step has a value in {name}.")
     if has_a_value:
         named = [each.strip() for each in wanted.split(",")]
         for each in named:
