@@ -169,6 +169,8 @@ def kill_and_resume(server, cli, job, kills, seed):
             assert model.answered.keys() <= (every_request - kept).keys()
             before, kept = kept, journalled()
             assert before <= kept
+            if job is poker and 0 < kept.total() < every_request.total():
+                assert sayso.load("copy").partial
             print(f"status {status}, with {kept.total()} of {every_request.total()} replies")
         assert kept == every_request
         assert_frame_equal(untimed(sayso.load("out")), steps)
