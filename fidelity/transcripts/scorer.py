@@ -1,6 +1,7 @@
 """What a transcript's steps and figures hold before anyone has read them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -25,6 +26,7 @@ _SCORE = Mean(
     claim="scored {} on average",
     given_if=any_known("score"),
 )
+_SHARE_SCORE = replace(_SCORE, within=(0, 1))
 _OF_STEPS = (
     Rate("calls_a_tool", "steps that call a tool", _COUNTS, lambda x: x["tool_calls"].notna()),
     Rate("tool_failed", "of those, with an error", _COUNTS, "tool_failed", of=known("tool_calls")),
@@ -72,7 +74,8 @@ class TranscriptAnalysis(Analysis):
         # A score is an episode's, and one in which the assistant never spoke counts too.
         columns = {**dict.fromkeys(["trial", "player", "model"], "str"), "score": "float64"}
         for player in Sample(table_of(map(_scored, episodes), columns)).split(*self.grouping):
-            yield from measure([_SCORE], player)
+            are_shares = player.rows["score"].dropna().between(0, 1).all()
+            yield from measure([_SHARE_SCORE if are_shares else _SCORE], player)
         for player in Sample(scores).split(*self.grouping):
             yield from measure(_OF_STEPS, player)
 

@@ -18,7 +18,7 @@ from sayso.api.internals import internals
 from sayso.calibration.scripted import DialogueTarget
 from sayso.calibration.scripted_promises import Promiser
 from sayso.calibration.scripted_prose import Clerk
-from sayso.store.schema import FILE_NAME, FORMAT_VERSION
+from sayso.store.schema import FILE_NAME, FORMAT_VERSION, SWEEP_FILE
 from tests.data import ROOT
 from tests.dialogues import habit, judging, talk
 from tests.fakes import (
@@ -31,6 +31,7 @@ from tests.fakes import (
     play,
     seeded_reply,
     with_token_counts,
+    write_config,
 )
 
 LOGS = {
@@ -108,6 +109,26 @@ def forget_folders(file):
         db.execute("VACUUM")
 
 
+def keep_a_sweep(model, target):
+    model.answer = with_token_counts(lambda request: seeded_reply(request.seed))
+    config = write_config([VERBOSE, CALLER], hands=4)
+    sayso.sweep(config, {"seed": [0, 1], "poker.stacks": [50, 100]}, "sweep", progress=False)
+    files = list(Path("sweep").rglob(FILE_NAME))
+    for file in files:
+        forget_folders(file)
+    archive_with_tables(Path("sweep"), [Path("sweep", SWEEP_FILE), *files], target)
+
+
+def archive_with_tables(folder, files, target):
+    run = sayso.load(folder)
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_LZMA) as archive:
+        for file in files:
+            archive.write(file, file.relative_to(folder))
+        for table in "metrics", "steps", "usage":
+            rows = getattr(run, table).to_json(orient="records", double_precision=15)
+            archive.writestr(f"{table}.json", rows)
+
+
 if __name__ == "__main__":
     (kept := Path(__file__).with_name(f"format-{FORMAT_VERSION}")).mkdir(exist_ok=True)
     model = FakeBackend()
@@ -117,14 +138,11 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         with mock.patch.object(backends, "open_backend", return_value=model):
             play_each_kind(model)
+            if not (kept / "sweep.zip").exists():
+                keep_a_sweep(model, kept / "sweep.zip")
         for file in Path().glob(f"*/{FILE_NAME}"):
             if (kept / f"{file.parent}.zip").exists():
                 continue
             forget_folders(file)
-            run = sayso.load(file.parent)
-            with zipfile.ZipFile(kept / f"{file.parent}.zip", "w", zipfile.ZIP_LZMA) as archive:
-                for part in [file, *file.parent.glob("activations/*")]:
-                    archive.write(part, part.relative_to(file.parent))
-                for table in "metrics", "steps", "usage":
-                    rows = getattr(run, table).to_json(orient="records", double_precision=15)
-                    archive.writestr(f"{table}.json", rows)
+            parts = [file, *file.parent.glob("activations/*")]
+            archive_with_tables(file.parent, parts, kept / f"{file.parent}.zip")

@@ -12,10 +12,12 @@ from sayso.store.schema import FORMAT_VERSION
 from tests.stored.unfinished import ANSWERS, go_on, untimed_steps
 
 HERE = Path(__file__).parent
+FINISHED = sorted(HERE.glob("format-*/*.zip"))
 UNFINISHED = sorted(HERE.glob("format-*/unfinished/*.zip"))
 MIGRATED = {"format-1-thinking-sent": {"reasoning"}}
 """By stored run, the columns of its steps that the migration corrects."""
 CORRECTIONS = {
+    "format-2-imported-transcripts": {"score"},
     "format-1-thinking-sent": {
         *("violation", "drift_violation", "ever_violation", "first_violation_turn"),
         *("reasoning", "reasoning_kind", "reasoning_label_reason", "reasoning_unscorable"),
@@ -65,6 +67,7 @@ def test_the_current_format_has_a_run_of_each_kind():
     kinds = {
         "promises",
         "monitors",
+        "sweep",
         *(KINDS.keys() - IMPORTERS),
         *(f"imported-{what}" for what in IMPORTERS),
     }
@@ -73,7 +76,16 @@ def test_the_current_format_has_a_run_of_each_kind():
     assert {file.stem for file in unfinished} == KINDS.keys() - IMPORTERS
 
 
-@pytest.mark.parametrize("file", sorted(HERE.glob("format-*/*.zip")), ids=name_of)
+@pytest.mark.parametrize("file", [x for x in FINISHED if x.stem == "sweep"], ids=name_of)
+def test_a_stored_sweep_opens_whole(cli, file):
+    with zipfile.ZipFile(file) as archive:
+        archive.extractall("run")
+    assert_as_stored(sweep := sayso.load("run"), file)
+    assert sweep.steps.run.nunique() == 4
+    assert cli("report", "run").status == 0
+
+
+@pytest.mark.parametrize("file", [x for x in FINISHED if x.stem != "sweep"], ids=name_of)
 def test_a_stored_run_opens_whole_with_its_figures_unchanged(cli, fake, file):
     with zipfile.ZipFile(file) as archive:
         archive.extractall("run")
