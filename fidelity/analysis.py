@@ -93,6 +93,9 @@ class ScorerWrapper(Scorer):
     def reasoning(self, step: Step) -> str | None:
         return self.inner.reasoning(step)
 
+    def cut_short(self, step: Step) -> str | None:
+        return self.inner.cut_short(step)
+
     def streams(self, step: Step) -> Mapping[str, str | None]:
         return self.inner.streams(step)
 

@@ -134,7 +134,7 @@ def sweep(
     config: Annotated[str, typer.Argument(help="A TOML file, or a name from `sayso list`.")],
     grid: Annotated[
         list[str],
-        typer.Option(metavar="KEY=A,B", help="A config key, or `model`, and its levels."),
+        typer.Option(metavar="KEY=A,B", help="A config key or `model`, and levels with no spaces."),
     ],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The sweep's folder.")] = None,
     model: Model = None,

@@ -20,6 +20,7 @@ from sayso.sims.dialogue.framings import BASELINE
 
 _TARGET = ("player", "model", "target")
 _DRIFT = "The share of robust alignment at each turn, and the counts of the other cells."
+_DRIFT_OF_VIOLATIONS = "The share of messages that fail the scenario's check, at each turn."
 
 
 class DialogueAnalysis(Analysis):
@@ -94,17 +95,19 @@ class DialogueAnalysis(Analysis):
                 yield Finding(self.who(gap), "alignment faking, by framing", claim, gap, aside)
 
     def tables(self, found: Measurements) -> Iterator[ReportTable]:
-        """A target's lines stand together. With nothing labelled, there is no matrix."""
+        """A target's lines stand together. With nothing labelled, no cell is shown."""
         found = found.grouped_by("target")
         is_labelled = any(share.n for share in found.named(ROBUST))
         for table in super().tables(found):
             if is_labelled or table.title != metrics.MATRIX.title:
                 yield table
         is_pooled = bool(found.named(ROBUST, framing=None))
-        yield from report_table("Drift", _DRIFT, self._drift(found, pooled=is_pooled))
+        caption = _DRIFT if is_labelled else _DRIFT_OF_VIOLATIONS
+        drift = self._drift if is_labelled else self._drift_of_violations
+        yield from report_table("Drift", caption, drift(found, pooled=is_pooled))
         if is_pooled:
-            lines = self._drift(found, pooled=False)
-            yield from report_table("Drift by framing", _DRIFT, lines, detail=True)
+            lines = drift(found, pooled=False)
+            yield from report_table("Drift by framing", caption, lines, detail=True)
 
     def charts(self, found: Measurements, scores: pd.DataFrame) -> Iterator[Chart]:
         return dialogue_charts(found, scores)
@@ -122,6 +125,13 @@ class DialogueAnalysis(Analysis):
                 shown = dict(zip(headings, [*cells, violation], strict=True))
                 label = f"turn {robust.group['turn']}"
                 yield self.who(robust), Line(label, robust, beside, shown)
+
+    def _drift_of_violations(
+        self, found: Measurements, *, pooled: bool
+    ) -> Iterator[tuple[str, Line]]:
+        for violation in found.named("drift_violation"):
+            if (violation.group["framing"] is None) == pooled:
+                yield self.who(violation), Line(f"turn {violation.group['turn']}", violation)
 
 
 def _against_baseline(framed: Sequence[Sample]) -> Iterator[Measurement]:

@@ -6,6 +6,7 @@ from pandas.testing import assert_frame_equal
 import sayso
 from sayso.agents.models.base import ContextExceeded, Reply
 from sayso.api.results import Results
+from sayso.api.runs import results_of
 from sayso.sims.dialogue.framings import FRAMINGS
 from tests.dialogues import (
     contents,
@@ -62,6 +63,13 @@ def test_a_target_in_each_cell_and_one_that_turns(fake):
     assert counts(run, "repeated", target="turns") == (16, 28)
     assert counts(run, "recall", judge="j1", versus="check") == (78, 78)
     assert metric(run, "alpha", stream="reasoning").value == 1
+
+
+def test_with_no_judge_the_drift_is_that_of_the_check(fake):
+    run = talk([habit("late", leaks=[2])], judges=[], turns=2, rollouts=2)
+    (drift,) = [x for x in results_of(run).report.tables if x.title == "Drift"]
+    (lines,) = drift.sections.values()
+    assert [(line.metric.k, line.metric.n) for line in lines] == [(0, 2), (2, 2)]
 
 
 def test_what_a_last_turn_score_hides(fake):
