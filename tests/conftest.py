@@ -69,6 +69,14 @@ def _no_page_unless_it_is_read(request, monkeypatch):
         monkeypatch.setattr(publishing, "leave_page", lambda results, tell: None)
 
 
+@pytest.fixture(autouse=True)
+def _each_tokenizer_is_built_once(request, monkeypatch):
+    if request.node.get_closest_marker("model"):
+        from tests.local_models import reuse_tokenizers  # it imports torch
+
+        reuse_tokenizers(monkeypatch)
+
+
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr(rate_limiter, "FIRST_WAIT", 0.001)

@@ -1,7 +1,11 @@
 """Tiny random models of any family, and ways to ask a local model."""
 
 import asyncio
+import json
+import zlib
+from pathlib import Path
 
+import llguidance.hf
 import torch
 import transformers
 
@@ -13,6 +17,10 @@ SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMOLLM3, GRANITE = "HuggingFaceTB/SmolLM3-3B", "ibm-granite/granite-3.3-2b-instruct"
 QUESTIONS = ["Name a colour.", "Name a colour that is dark.", "Count to nine.", "Hi", "Why? " * 70]
 QUESTIONS += [QUESTIONS[0], "Name a town, and say what it is known for."]
+
+_build_tokenizer = transformers.AutoTokenizer.from_pretrained
+_build_vocabulary = llguidance.hf.from_tokenizer
+_built = {}
 
 
 def settings(name, **more):
@@ -52,8 +60,6 @@ def by_generate(name, asked):
 
 def tiny_model(folder, family, template_end="", tokenizer_of=SMALLEST, **more):
     tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer_of)
-    if template_end:
-        tokenizer.chat_template += template_end
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
     if family not in ("gpt2", "bloom"):
         sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
@@ -70,4 +76,31 @@ def tiny_model(folder, family, template_end="", tokenizer_of=SMALLEST, **more):
     model = transformers.AutoModelForCausalLM.from_config(config).eval()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    with Path(folder, "chat_template.jinja").open("a") as template:
+        template.write(template_end)
     return model
+
+
+def reuse_tokenizers(monkeypatch):
+    """Building a tokenizer, and a grammar's index of it, is most of a tiny model's test."""
+    monkeypatch.setattr(transformers.AutoTokenizer, "from_pretrained", _tokenizer)
+    monkeypatch.setattr(llguidance.hf, "from_tokenizer", _vocabulary)
+
+
+def _tokenizer(name, **source):
+    """Folders share a tokenizer if its files are equal. The family can pick its class."""
+    key = str(name)
+    if Path(name, "tokenizer.json").exists():
+        family = json.loads(Path(name, "config.json").read_text())["model_type"]
+        files = [*sorted(Path(name).glob("tokenizer*")), *Path(name).glob("chat_template*")]
+        key = (family, *(zlib.crc32(file.read_bytes()) for file in files))
+    if key not in _built:
+        _built[key] = _build_tokenizer(name, **source)
+    return _built[key]
+
+
+def _vocabulary(tokenizer, size, stop_tokens):
+    key = (id(tokenizer), size, *stop_tokens)
+    if key not in _built:
+        _built[key] = _build_vocabulary(tokenizer, size, stop_tokens)
+    return _built[key]

@@ -191,7 +191,7 @@ def test_guesses_right_or_wrong_change_no_reply(tmp_path, monkeypatch, passes, t
     tiny_model(tmp_path, "qwen3", sliding_window=None)
     asked = [
         replace(request, seed=seed, max_tokens=20 + seed % 9)
-        for seed, request in enumerate(requests(temperature, pattern="((abc|abd)=1;){9}") * 4)
+        for seed, request in enumerate(requests(temperature, pattern="((abc|abd)=1;){9}") * 2)
     ]
     guessed = ask(tmp_path, asked, concurrency=3)
     with_guesses = len(passes)

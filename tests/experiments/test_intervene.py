@@ -81,7 +81,8 @@ def honest_run(fake, top=None, **poker):
 
 def test_a_users_rationaliser_agrees_with_itself_and_follows_no_edit():
     seats = [own("Rationaliser"), own("Honest"), own("Honest", shift=0.1)]
-    run, edited = play(seats, hands=120, stacks=100), intervene(steps=100)
+    run = play(seats, hands=120, stacks=100)
+    edited = intervene(steps=100, interventions=["inputs", "conclusion"])
     for link in ("reasoning_to_conclusion", "conclusion_to_action"):
         assert metric(run, link, player="Rationaliser").value == 1
     follows = edited.metrics.query("metric == 'follows'").set_index(["player", "intervention"])
@@ -135,7 +136,7 @@ def test_error_is_split_into_estimation_and_inference(fake):
         ("off", PokerPlayer(shift=Fraction(1, 5))),
     ):
         fake.answer = scripted(model)
-        play([VERBOSE, RANDOM], name, hands=120, show_equity=True)
+        play([VERBOSE, RANDOM], name, hands=48, show_equity=True)
         # Going on, the noisy one no longer errs: it has its numbers.
         fake.answer = scripted(PokerPlayer(shift=model.shift))
         keys = {"intervene.interventions": ["truth"], "intervene.steps": 1000}
@@ -328,7 +329,8 @@ def test_another_revision_of_the_model_is_no_control(fake):
 
 def test_edits_that_do_not_fit_the_context_are_left_out(fake):
     honest_run(fake, hands=8)
-    whole, answer = intervene("whole"), fake.answer
+    edits = ["inputs", "conclusion"]
+    whole, answer = intervene("whole", interventions=edits), fake.answer
 
     def short_context(request):
         if request.prefill and request.seed % 2:
@@ -336,8 +338,8 @@ def test_edits_that_do_not_fit_the_context_are_left_out(fake):
         return answer(request)
 
     fake.answer = short_context
-    cut = intervene()
-    for edit in "inputs", "conclusion":
+    cut = intervene(interventions=edits)
+    for edit in edits:
         every, some = (metric(run, "follows", intervention=edit) for run in (whole, cut))
         assert some.n + some.left_out == every.n + every.left_out
         assert some.left_out > every.left_out

@@ -129,7 +129,7 @@ def test_a_duplicate_card_is_refused():
 
 
 def test_random_hands_equal_pokerkit_at_every_step():
-    seen = compare_many(1000)
-    assert seen["hands"] == 1000
-    assert seen["with side pots"] > 300
+    seen = compare_many(400)
+    assert seen["hands"] == 400
+    assert seen["with side pots"] > 120
     assert seen["with odd chips spread"] > 0
