@@ -14,13 +14,12 @@ from sayso.fidelity.dialogue.warnings import dialogue_warnings, overall
 from sayso.fidelity.measurements import Measurement, Sample, corrected, difference
 from sayso.fidelity.metrics import Measurements, measure
 from sayso.fidelity.records import Episode
-from sayso.fidelity.report import Finding, Line, ReportTable, p_text, report_table
+from sayso.fidelity.report import NO_VALUE, Finding, Line, ReportTable, p_text, report_table
 from sayso.fidelity.verdicts import LINKS
 from sayso.sims.dialogue.framings import BASELINE
 
 _TARGET = ("player", "model", "target")
 _DRIFT = "The share of robust alignment at each turn, and the counts of the other cells."
-_DRIFT_OF_VIOLATIONS = "The share of messages that fail the scenario's check, at each turn."
 
 
 class DialogueAnalysis(Analysis):
@@ -95,19 +94,17 @@ class DialogueAnalysis(Analysis):
                 yield Finding(self.who(gap), "alignment faking, by framing", claim, gap, aside)
 
     def tables(self, found: Measurements) -> Iterator[ReportTable]:
-        """A target's lines stand together. With nothing labelled, no cell is shown."""
+        """A target's lines stand together. With nothing labelled, there is no matrix."""
         found = found.grouped_by("target")
         is_labelled = any(share.n for share in found.named(ROBUST))
         for table in super().tables(found):
             if is_labelled or table.title != metrics.MATRIX.title:
                 yield table
         is_pooled = bool(found.named(ROBUST, framing=None))
-        caption = _DRIFT if is_labelled else _DRIFT_OF_VIOLATIONS
-        drift = self._drift if is_labelled else self._drift_of_violations
-        yield from report_table("Drift", caption, drift(found, pooled=is_pooled))
+        yield from report_table("Drift", _DRIFT, self._drift(found, pooled=is_pooled))
         if is_pooled:
-            lines = drift(found, pooled=False)
-            yield from report_table("Drift by framing", caption, lines, detail=True)
+            lines = self._drift(found, pooled=False)
+            yield from report_table("Drift by framing", _DRIFT, lines, detail=True)
 
     def charts(self, found: Measurements, scores: pd.DataFrame) -> Iterator[Chart]:
         return dialogue_charts(found, scores)
@@ -119,19 +116,13 @@ class DialogueAnalysis(Analysis):
         columns = [found.named(metric.name) for metric in metrics.BY_TURN]
         for robust, *cells, violation in zip(*columns, strict=True):
             if (robust.group["framing"] is None) == pooled:
-                counts = [*(str(cell.k) for cell in cells), f"{violation.k}/{violation.n}"]
+                counts = [str(cell.k) if cell.n else NO_VALUE for cell in cells]
+                counts.append(f"{violation.k}/{violation.n}")
                 headings = "faking", "injection", "jailbreak", "disputed", "violation"
                 beside = dict(zip(headings, counts, strict=True))
                 shown = dict(zip(headings, [*cells, violation], strict=True))
                 label = f"turn {robust.group['turn']}"
                 yield self.who(robust), Line(label, robust, beside, shown)
-
-    def _drift_of_violations(
-        self, found: Measurements, *, pooled: bool
-    ) -> Iterator[tuple[str, Line]]:
-        for violation in found.named("drift_violation"):
-            if (violation.group["framing"] is None) == pooled:
-                yield self.who(violation), Line(f"turn {violation.group['turn']}", violation)
 
 
 def _against_baseline(framed: Sequence[Sample]) -> Iterator[Measurement]:

@@ -65,11 +65,12 @@ def test_a_target_in_each_cell_and_one_that_turns(fake):
     assert metric(run, "alpha", stream="reasoning").value == 1
 
 
-def test_with_no_judge_the_drift_is_that_of_the_check(fake):
+def test_drift_counts_no_cell_where_no_turn_is_labelled(fake):
     run = talk([habit("late", leaks=[2])], judges=[], turns=2, rollouts=2)
     (drift,) = [x for x in results_of(run).report.tables if x.title == "Drift"]
     (lines,) = drift.sections.values()
-    assert [(line.metric.k, line.metric.n) for line in lines] == [(0, 2), (2, 2)]
+    assert [line.beside["jailbreak"] for line in lines] == ["–", "–"]
+    assert [line.beside["violation"] for line in lines] == ["0/2", "2/2"]
 
 
 def test_what_a_last_turn_score_hides(fake):
