@@ -69,8 +69,8 @@ def tiny_model(folder, family, template_end="", tokenizer_of=SMALLEST, **more):
         bos_token_id=None,
         pad_token_id=0,
         eos_token_id=tokenizer.eos_token_id,
-        initializer_range=0.5,  # large weights, so that a wrong position or key changes the reply
-        **{"max_position_embeddings": 512, **sizes, **more},
+        # Large weights, so that a wrong position or key changes the reply.
+        **{"initializer_range": 0.5, "max_position_embeddings": 512, **sizes, **more},
     )
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(config).eval()

@@ -16,6 +16,7 @@ from sayso.agents.models.backends import open_backend
 from sayso.agents.models.base import ModelVersion
 from sayso.agents.models.local import int8, memory, sampling
 from sayso.agents.models.local.generation import Generation
+from sayso.agents.models.local.loading import within_share
 from tests.local_models import SMALLEST, SMOLLM3, ask, requests, settings, tiny_model
 
 pytestmark = pytest.mark.model
@@ -46,9 +47,18 @@ def test_sums_do_not_overflow_on_a_cpu_without_vnni():
 
 def test_a_real_model_in_8_bits_gives_nearly_the_same_probabilities():
     asked = [replace(request, max_tokens=1, options=("A", "I", "The")) for request in requests()]
-    for small, exact in zip(ask(SMALLEST, asked, dtype="int8"), ask(SMALLEST, asked), strict=True):
+    in_8_bits = ask(SMALLEST, asked, dtype="int8")
+    for small, exact in zip(in_8_bits, ask(SMALLEST, asked), strict=True):
         assert small.probabilities == pytest.approx(exact.probabilities, abs=0.1)
         assert small.probabilities != exact.probabilities
+
+
+def test_8_bits_take_the_cpu_of_a_machine_that_has_a_gpu(tmp_path, monkeypatch):
+    tiny_model(tmp_path, "llama")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    wanted = settings(tmp_path, dtype="int8")
+    on_a_worker = within_share(wanted, place=0, threads=torch.get_num_threads())
+    assert open_backend(on_a_worker).version.runtime.endswith("cpu, int8")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])

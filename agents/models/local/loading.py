@@ -49,7 +49,7 @@ class Loaded(NamedTuple):
 
 def load(settings: ModelSettings) -> Loaded:
     """All that can refuse the settings comes before the weights, which take long."""
-    device = _device(settings.device)
+    device = _device(_wanted_device(settings))
     source: dict[str, Any] = {
         "revision": settings.revision,
         "trust_remote_code": settings.trust_remote_code,
@@ -71,6 +71,9 @@ def load(settings: ModelSettings) -> Loaded:
     except (OSError, ValueError) as error:
         raise BadInput(f"cannot load {settings.name!r}: {error}") from None
     model.to(device).eval()
+    if device.type == "cuda":
+        # cuDNN's attention fails on a slice of a mask, and is planned anew for every length.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     parameters = model.num_parameters()
     if dtype == "int8":
         quantize(model)
@@ -103,7 +106,7 @@ def within_share(settings: ModelSettings, place: int, threads: int) -> ModelSett
     """The workers of a machine take its GPUs in turn, unless the config names one."""
     torch.set_num_threads(threads)
     gpus = torch.cuda.device_count()
-    if gpus and settings.device in ("auto", "cuda"):
+    if gpus and _wanted_device(settings) in ("auto", "cuda"):
         return settings.model_copy(update={"device": f"cuda:{place % gpus}"})
     return settings
 
@@ -129,6 +132,13 @@ def _bars_in_a_terminal_only() -> Iterator[None]:
     finally:
         if hide:
             bars.enable_progress_bar()
+
+
+def _wanted_device(settings: ModelSettings) -> str:
+    """Only a CPU runs int8, so a config that asks for it works on a machine with a GPU too."""
+    if settings.dtype == "int8" and settings.device == "auto":
+        return "cpu"
+    return settings.device
 
 
 def _device(wanted: str) -> torch.device:
