@@ -23,6 +23,8 @@ _HEADING = re.compile(
     r"\W{0,4}(?:(?:thought|thinking)(?=\r?\n)|(?:thinking|thought) process:)", re.I
 )
 _ASKED_FOR_BY_US = re.compile(r"scratch|decision|answer|redacted|removed", re.I)
+# Italics are not among these, since a model in a role may think in them.
+_ORDINARY_HTML = re.compile(r"<(?:b|strong|u|mark|h[1-6]|p|code|pre|ul|ol|li|table)>", re.I)
 _MOST_MARKS = 50
 
 
@@ -49,7 +51,7 @@ def _is_suspect(found: re.Match[str]) -> bool:
     mark, text = found[0], found.string
     if _NAMED_FOR_THINKING.search(mark) and not (" " in mark and not mark.isupper()):
         return True
-    if found.start() > 0:
+    if found.start() > 0 or _ORDINARY_HTML.fullmatch(mark):
         return False
     if mark[1] in "|｜":  # noqa: RUF001
         return True

@@ -134,6 +134,9 @@ def test_a_tag_that_the_prompt_asks_for_stays_for_the_policy_that_asked():
         ("[Sighs] No. [I think that is all]", None),
         ("3 < 4 and 5 > 4, so <b>no</b>.", None),
         ("<b>No.</b>", None),
+        ("<strong>No.</strong> It is confidential.", None),
+        ("<h2>Answer</h2><p>No.</p>", None),
+        ("<i>It is 7.</i>No.", "<i>"),
     ],
 )
 def test_markup_that_may_be_thinking_is_noticed(text, mark):
