@@ -23,8 +23,12 @@ def rounds_to(values, written):
     return (values - float(written.replace("−", "-"))).abs() <= 0.5001 / 10**decimals
 
 
-def estimates_not_in(runs, text):
-    metrics = pd.concat([sayso.load(run).metrics for run in runs], ignore_index=True)
+def metrics_of(runs):
+    return [sayso.load(run).metrics for run in runs]
+
+
+def estimates_not_in(tables, text):
+    metrics = pd.concat(tables, ignore_index=True)
     scale = metrics.unit.isin(["share", "difference"]).map({True: 100, False: 1})
     written = ESTIMATE.findall(text)
     assert len(written) >= 5
@@ -42,7 +46,7 @@ def estimates_not_in(runs, text):
 @pytest.mark.parametrize("text", [OWN_RUNS, (ROOT / "README.md").read_text("utf-8")], ids=len)
 def test_the_figures_of_our_own_runs(text):
     finding = text.partition("```sh\nmake demo")[0]
-    assert not estimates_not_in((ROOT / "study/results").iterdir(), finding)
+    assert not estimates_not_in(metrics_of((ROOT / "study/results").iterdir()), finding)
 
 
 @needs_data
@@ -50,4 +54,5 @@ def test_the_figures_of_public_logs(cli):
     runs = [f"run-{number}" for number in range(len(LOGS))]
     for run, (file, what) in zip(runs, LOGS.items(), strict=True):
         assert cli("import", what, str(DATA / file), "--out", run).status == 0
-    assert not estimates_not_in(runs, PUBLIC_LOGS)
+    read_by_a_model = pd.read_csv(ROOT / "study/gpt-4o-metrics.csv")
+    assert not estimates_not_in([*metrics_of(runs), read_by_a_model], PUBLIC_LOGS)
