@@ -1,6 +1,6 @@
 """A thinking model in 8 bits, beside batched `generate` in float32 and beside Ollama.
 
-Run it with `make bench-thinking`. It needs 20 GB of memory, and `ollama` on the PATH.
+Run it with `make bench-thinking`. It needs 24 GB of memory, and `ollama` on the PATH.
 With arguments it runs only those parts: thinker, ollama, demo.
 """
 
