@@ -50,11 +50,12 @@ class Loaded(NamedTuple):
 def load(settings: ModelSettings) -> Loaded:
     """All that can refuse the settings comes before the weights, which take long."""
     device = _device(_wanted_device(settings))
-    source: dict[str, Any] = {
-        "revision": settings.revision,
-        "trust_remote_code": settings.trust_remote_code,
-    }
     try:
+        commit = _commit_on_the_hub(settings)
+        source: dict[str, Any] = {
+            "revision": commit,
+            "trust_remote_code": settings.trust_remote_code,
+        }
         config = transformers.AutoConfig.from_pretrained(settings.name, **source)
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings.name, **source)
         if not tokenizer.chat_template:
@@ -67,7 +68,6 @@ def load(settings: ModelSettings) -> Loaded:
             model: Any = transformers.AutoModelForCausalLM.from_pretrained(
                 settings.name, dtype="auto" if dtype == "int8" else dtype, **source
             )
-        config_file = cached_file(settings.name, "config.json", revision=settings.revision)
     except (OSError, ValueError) as error:
         raise BadInput(f"cannot load {settings.name!r}: {error}") from None
     model.to(device).eval()
@@ -87,11 +87,9 @@ def load(settings: ModelSettings) -> Loaded:
     stops = [*stops] if isinstance(stops, list) else [stops]
     # Sampling is the config's alone: a model's own defaults would change it unrecorded.
     model.generation_config = transformers.GenerationConfig()  # type: ignore[no-untyped-call]
-    folder = Path(settings.name)
     version = ModelVersion(
         settings.name,
-        # The hub's cache keeps each revision in a folder named after its commit.
-        revision=_digest(folder) if folder.is_dir() else Path(str(config_file)).parent.name,
+        revision=commit or _digest(Path(settings.name)),
         parameters=parameters,
         runtime=f"transformers {transformers.__version__}, torch {torch.__version__}, "
         f"{device.type}, {dtype}",
@@ -109,6 +107,20 @@ def within_share(settings: ModelSettings, place: int, threads: int) -> ModelSett
     if gpus and _wanted_device(settings) in ("auto", "cuda"):
         return settings.model_copy(update={"device": f"cuda:{place % gpus}"})
     return settings
+
+
+def _commit_on_the_hub(settings: ModelSettings) -> str | None:
+    """The commit that the settings' revision names now. None for a model in a folder.
+
+    A branch can move during a download, so every file is loaded from this one commit.
+    """
+    if Path(settings.name).is_dir():
+        return None
+    config_file = cached_file(settings.name, "config.json", revision=settings.revision)
+    if config_file is None:
+        raise BadInput("it has no config.json. Use a model that was saved by transformers.")
+    # The hub's cache keeps each revision in a folder named after its commit.
+    return Path(config_file).parent.name
 
 
 def _digest(folder: Path) -> str:
